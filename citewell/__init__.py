@@ -1,0 +1,1 @@
+"""Citewell: answers from your documents, every sentence checked against the span it cites."""

@@ -1,0 +1,78 @@
+"""What can go wrong, each with a code for programs and a message that a person can act on."""
+
+from typing import ClassVar
+
+
+class CitewellError(Exception):
+    """The root of every error that Citewell raises on purpose."""
+
+    status: ClassVar[int] = 500
+    code: str = "internal_error"
+
+    def __init__(self, message: str, *, code: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        if code is not None:
+            self.code = code
+
+
+class Unauthorized(CitewellError):
+    """The key is missing, unknown, expired or revoked."""
+
+    status = 401
+    code = "unauthorized"
+
+
+class Forbidden(CitewellError):
+    """The caller can see the thing, but may not do this to it."""
+
+    status = 403
+    code = "forbidden"
+
+
+class NotFound(CitewellError):
+    """The thing is missing or hidden from the caller, who cannot tell which."""
+
+    status = 404
+    code = "not_found"
+
+
+class Conflict(CitewellError):
+    """The name is taken, or the thing is in a state that doesn't allow this."""
+
+    status = 409
+    code = "conflict"
+
+
+class TooLarge(CitewellError):
+    """The input is past a stated limit."""
+
+    status = 413
+    code = "too_large"
+
+
+class Invalid(CitewellError):
+    """The input makes no sense as it is."""
+
+    status = 422
+    code = "invalid"
+
+
+class Unreadable(Invalid):
+    """A file gives no text, and trying again won't change that. `code` names the cause."""
+
+    code = "unreadable"
+
+
+class Busy(CitewellError):
+    """Too much is being asked at once; the same request can succeed shortly."""
+
+    status = 429
+    code = "busy"
+
+
+class Unavailable(CitewellError):
+    """A service or model that the request needs is down."""
+
+    status = 503
+    code = "unavailable"

@@ -1,0 +1,40 @@
+"""Where in a document a piece of text stands. Offsets count code points, and `end` is exclusive."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True, slots=True)
+class Box:
+    """A rectangle on a page's image, in fractions of its width and height from the top left."""
+
+    page: int
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Location:
+    """How a person would find a span in the original file. Pages, slides and rows count from 1."""
+
+    page: int | None = None
+    slide: int | None = None
+    sheet: str | None = None
+    row: int | None = None
+    headings: tuple[str, ...] = ()
+    boxes: tuple[Box, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Span(Location):
+    """A slice of one document version's text: `quote` always equals `text[start:end]`."""
+
+    kind: Literal["span"] = "span"
+    document_id: str
+    document_name: str
+    version: int
+    start: int
+    end: int
+    quote: str

@@ -1,0 +1,8 @@
+"""The models and indexes behind search."""
+
+from citewell.settings.section import Section
+
+
+class SearchSettings(Section):
+    embedding_model: str = "sentence-transformers/all-MiniLM-L6-v2"
+    """The embedder of new collections, by name or folder."""

@@ -1,0 +1,1 @@
+"""The `citewell` command, and the local stack that it starts."""

@@ -1,0 +1,1 @@
+"""Benchmarks, grounding evals and their reports."""

@@ -1,0 +1,1 @@
+"""Bytes to text, layout and chunks, with no database and no network."""
