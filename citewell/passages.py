@@ -1,0 +1,52 @@
+"""A chunk as its reader may see it, and the spans that can be cut from it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from citewell.layout import Layout
+from citewell.records.search import Hit
+from citewell.records.spans import Span
+
+
+@dataclass(frozen=True, kw_only=True)
+class Passage:
+    """`text` is the version's text from `start` to `end`; `context` is its title, headings and table header."""
+
+    chunk_id: int
+    collection: str
+    document_id: str
+    document_name: str
+    version: int
+    version_id: int
+    start: int
+    end: int
+    text: str
+    title: str
+    context: str
+    layout: Layout
+    metadata: dict[str, Any]
+    score: float = 0.0
+    scores: dict[str, float] = field(default_factory=dict)
+
+    def span(self, start: int, end: int) -> Span:
+        """The citation of `text[start:end]`. Every quote is made here, so none comes from a model."""
+        if not 0 <= start <= end <= len(self.text):
+            raise ValueError(f"{start}:{end} lies outside a passage of {len(self.text)} characters")
+        return Span(
+            **vars(self.layout.locate(self.start + start, self.start + end)),
+            document_id=self.document_id,
+            document_name=self.document_name,
+            version=self.version,
+            start=self.start + start,
+            end=self.start + end,
+            quote=self.text[start:end],
+        )
+
+    def hit(self) -> Hit:
+        return Hit(
+            **vars(self.span(0, len(self.text))),
+            score=self.score,
+            scores=self.scores,
+            collection=self.collection,
+            metadata=self.metadata,
+        )

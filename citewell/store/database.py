@@ -1,0 +1,103 @@
+"""How a transaction is opened: as Citewell itself, or as a caller behind row-level security."""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+
+import psycopg
+from pgvector.psycopg import register_vector
+from psycopg.rows import namedtuple_row
+from psycopg_pool import ConnectionPool
+
+from citewell.errors import Conflict, NotFound, Unavailable
+from citewell.store.access import Caller
+from citewell.store.migrate import migrate
+
+Connection: TypeAlias = psycopg.Connection[Any]
+
+# Long enough to ride out a restart of the local Postgres, short enough to fail a request promptly.
+CONNECT_SECONDS = 10
+
+
+class Database:
+    """A pool of connections to a database that is migrated on opening. Rows are named tuples."""
+
+    def __init__(self, url: str, *, connections: int = 16) -> None:
+        with _explained(), psycopg.connect(url, connect_timeout=CONNECT_SECONDS) as connection:
+            migrate(connection)
+        self._pool: ConnectionPool[Connection] = ConnectionPool(
+            url,
+            min_size=1,
+            max_size=connections,
+            timeout=CONNECT_SECONDS,
+            # Give up on a lost server soon, so that the next request reconnects with no long back-off.
+            reconnect_timeout=CONNECT_SECONDS,
+            kwargs={"row_factory": namedtuple_row, "connect_timeout": CONNECT_SECONDS},
+            configure=_configure,
+            check=self._check,
+            open=True,
+        )
+
+    @contextmanager
+    def system(self) -> Iterator[Connection]:
+        """A transaction that sees everything: for workers, indexes, and writes whose access was checked."""
+        with _explained(), self._pool.connection() as connection:
+            yield connection
+
+    @contextmanager
+    def as_caller(self, caller: Caller) -> Iterator[Connection]:
+        """A transaction in which Postgres itself shows only what the caller may read."""
+        with self.system() as connection:
+            connection.execute(
+                """SELECT set_config('role', 'citewell_caller', true),
+                          set_config('citewell.user_id', %s::text, true),
+                          set_config('citewell.admin', %s::text, true),
+                          set_config('citewell.principals', %s::text[]::text, true)""",
+                (caller.id, caller.admin, caller.principals),
+            )
+            yield connection
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def _check(self, connection: Connection) -> None:
+        try:
+            ConnectionPool.check_connection(connection)
+        except psycopg.OperationalError:
+            # One dead connection means a restart, and the pool would find the others one pause at a time.
+            self._pool.drain()
+            raise
+
+
+def parse_id(text: str, what: str) -> uuid.UUID:
+    """An id from outside. One that is malformed names nothing, like any other unknown id."""
+    try:
+        return uuid.UUID(text)
+    except ValueError:
+        raise missing(what, text) from None
+
+
+def missing(what: str, name: object) -> NotFound:
+    """The one error for a thing that is missing and for a thing that is hidden."""
+    return NotFound(f"There is no {what} {str(name)!r}.", code=f"{what}_not_found")
+
+
+def _configure(connection: Connection) -> None:
+    register_vector(connection)
+    # The policies' subqueries inflate cost estimates, and compiling takes longer than any query here.
+    connection.execute("SET jit = off")
+    connection.commit()
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except psycopg.errors.DiskFull as error:
+        raise Unavailable("The database's disk is full.", code="disk_full") from error
+    except (psycopg.errors.DeadlockDetected, psycopg.errors.ForeignKeyViolation) as error:
+        raise Conflict("Another request changed the same things. Try again.", code="raced") from error
+    except psycopg.OperationalError as error:
+        cause = str(error).partition("\n")[0]
+        raise Unavailable(f"Postgres cannot be reached: {cause}", code="database_unavailable") from error

@@ -1,0 +1,53 @@
+"""How a collection is cut and embedded."""
+
+from dataclasses import asdict, dataclass
+from typing import Literal
+
+from psycopg.types.json import Jsonb
+
+from citewell.store.database import Connection
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """All that decides a collection's chunks and vectors."""
+
+    model: str
+    revision: str
+    prompts: dict[str, str]
+    dimensions: int
+    chunker: str
+
+
+@dataclass(frozen=True)
+class Generation:
+    """The chunks and vectors of one collection under one recipe."""
+
+    id: int
+    collection_id: int
+    recipe: Recipe
+
+
+def create(
+    connection: Connection, collection_id: int, recipe: Recipe, state: Literal["active", "building"]
+) -> Generation:
+    [(generation_id,)] = connection.execute(
+        """INSERT INTO generations (collection_id, state, model, revision, prompts, dimensions, chunker)
+           VALUES (%(collection)s, %(state)s, %(model)s, %(revision)s, %(prompts)s, %(dimensions)s, %(chunker)s)
+           RETURNING id""",
+        {**asdict(recipe), "prompts": Jsonb(recipe.prompts), "collection": collection_id, "state": state},
+    )
+    return Generation(generation_id, collection_id, recipe)
+
+
+def active(connection: Connection, collection_id: int) -> Generation | None:
+    """The generation that search uses, or None once the collection is deleted."""
+    row = connection.execute(
+        """SELECT id, model, revision, prompts, dimensions, chunker FROM generations
+           WHERE collection_id = %s AND state = 'active'""",
+        (collection_id,),
+    ).fetchone()
+    if row is None:
+        return None
+    fields = row._asdict()
+    return Generation(fields.pop("id"), collection_id, Recipe(**fields))
