@@ -1,0 +1,97 @@
+"""How text becomes a vector, under the recipe that a generation was made with."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Encoding, Tokenizer
+
+from citewell.errors import Invalid, Unavailable
+from citewell.settings import Settings
+from citewell.store.generations import Recipe
+from index.inference import load_model
+from index.inference.model import Model
+from ingest.chunks import CHUNKER
+
+Vectors = NDArray[np.float32]
+
+# pgvector indexes no more, even in half precision.
+MAX_DIMENSIONS = 4000
+# About three paragraphs. A model may read more, but a hit must stay short enough to read and to check.
+MAX_CHUNK_TOKENS = 256
+
+
+@dataclass(frozen=True)
+class Embedder:
+    """A model with its prompts. Every vector has unit length, so an inner product is a cosine."""
+
+    model: Model
+    recipe: Recipe
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return self.model.tokenizer
+
+    @property
+    def chunk_tokens(self) -> int:
+        """The room for a chunk and its context, beside the special tokens and the passage prompt."""
+        taken = len(self.tokenizer.encode(self.recipe.prompts["document"]))
+        return min(self.model.max_tokens, MAX_CHUNK_TOKENS) - taken
+
+    def input_hash(self, text: str) -> bytes:
+        """Equal for two passages exactly when they have the same vector. A moved model keeps its hashes."""
+        return hashlib.sha256(f"{self.recipe.revision}\0{self.recipe.prompts['document']}{text}".encode()).digest()
+
+    def embed_passages(self, texts: Sequence[str]) -> Vectors:
+        return self._embed([self.recipe.prompts["document"] + text for text in texts])
+
+    def embed_query(self, text: str) -> Vectors:
+        vector: Vectors = self._embed([self.recipe.prompts["query"] + text])[0]
+        return vector
+
+    def _embed(self, texts: Sequence[str]) -> Vectors:
+        """A text past the model's limit, such as a pasted page, is the mean of its parts: none is cut off."""
+        parts = [(row, part) for row, text in enumerate(texts) for part in self._parts(text)]
+        vectors = np.zeros((len(texts), self.recipe.dimensions), np.float32)
+        for (row, part), vector in zip(parts, self.model.run([part for _, part in parts]), strict=True):
+            vectors[row] += len(part) * vector
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+        return vectors
+
+    def _parts(self, text: str) -> list[Encoding]:
+        encoding = self.tokenizer.encode(text, add_special_tokens=False)
+        encoding.truncate(self.model.max_tokens - self.tokenizer.num_special_tokens_to_add(False))
+        first = self.tokenizer.post_process(encoding)
+        return [first, *first.overflowing]
+
+
+def load_embedder(name: str, settings: Settings, prompts: dict[str, str] | None = None) -> Embedder:
+    """The model as it is today. `prompts` overrides its own, for a model whose files don't state them."""
+    model = load_model(name, "embed", settings, int8=settings.embedding_int8)
+    if model.dimensions > MAX_DIMENSIONS:
+        raise Invalid(
+            f"The model {name!r} has {model.dimensions:,} dimensions, and the limit is {MAX_DIMENSIONS:,}.",
+            code="model_too_wide",
+        )
+    recipe = Recipe(
+        model=name,
+        revision=model.revision,
+        prompts={"query": "", "document": "", **model.prompts, **(prompts or {})},
+        dimensions=model.dimensions,
+        chunker=CHUNKER,
+    )
+    return Embedder(model, recipe)
+
+
+def embedder_for(recipe: Recipe, settings: Settings) -> Embedder:
+    """The embedder whose vectors can be compared with those already stored under this recipe."""
+    model = load_model(recipe.model, "embed", settings, int8=settings.embedding_int8)
+    if model.revision != recipe.revision:
+        raise Unavailable(
+            f"This collection was embedded with revision {recipe.revision} of {recipe.model!r}, but the model "
+            f"here is revision {model.revision}. Put the old one back, or run `citewell reindex`.",
+            code="model_changed",
+        )
+    return Embedder(model, recipe)
