@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import platformdirs
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from citewell.settings.section import Section
 
@@ -16,7 +16,22 @@ class StackSettings(Section):
         )
     )
     """Where the local stack keeps its programs, data, indexes and logs."""
+    programs_dir: Path | None = None
+    """Where Postgres, Valkey and Tesseract are installed, if not in the home. Homes can share it."""
+    conda_channel: str = "conda-forge"
+    """Where those programs come from: conda-forge, or the URL of a mirror of it."""
     database_url: str | None = None
     """A Postgres server with pgvector, to use instead of the local one."""
     broker_url: str | None = None
     """A Valkey or Redis server, to use instead of the local one."""
+    vllm_executable: str = "vllm"
+    """The program that `serve --vllm` runs, by name or path. It may belong to another environment."""
+    vllm_gpu_share: float = Field(default=0.7, gt=0, le=1)
+    """The share of GPU memory that vLLM may take. The rest is for the embedder, the checker and FAISS."""
+    vllm_args: str = ""
+    """More options for `vllm serve`, quoted as in a shell. They override Citewell's."""
+
+    @field_validator("home", "programs_dir")
+    @classmethod
+    def _anchored(cls, folder: Path | None) -> Path | None:
+        return folder and folder.expanduser().absolute()

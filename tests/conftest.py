@@ -1,0 +1,95 @@
+"""Real services for every test: Postgres, Valkey and the whole local stack, on free ports."""
+
+import os
+import shutil
+import tempfile
+import uuid
+from contextlib import contextmanager
+from pathlib import Path
+
+import psycopg
+import pytest
+
+from citewell.settings.stack import StackSettings
+from cli.stack.home import Home
+from cli.stack.postgres import prepare_postgres
+from cli.stack.supervisor import Supervisor
+from cli.stack.valkey import prepare_valkey
+
+# These say where things are on this machine. Any other setting could point a test at real data.
+KEPT = ("CITEWELL_TEST_", "CITEWELL_THREADS", "CITEWELL_CACHE_DIR", "CITEWELL_CONDA_", "CITEWELL_PROGRAMS_")
+
+
+@contextmanager
+def temporary_home():
+    """Not under `tmp_path`, which Postgres cannot enter when the tests run as root."""
+    path = Path(tempfile.mkdtemp(prefix="citewell-test-"))
+    try:
+        yield path
+    finally:
+        shutil.rmtree(path, ignore_errors=True)
+
+
+def pytest_configure(config):
+    for name in list(os.environ):
+        if name.startswith("CITEWELL_") and not name.startswith(KEPT):
+            del os.environ[name]
+    # Installed once for all homes and all runs.
+    os.environ.setdefault("CITEWELL_PROGRAMS_DIR", f"/var/tmp/citewell-test-programs-{os.geteuid()}")
+    home = tempfile.TemporaryDirectory(prefix="citewell-test-")
+    config.add_cleanup(home.cleanup)
+    os.environ["CITEWELL_HOME"] = home.name
+
+
+@pytest.fixture
+def home():
+    """An empty folder that can serve as CITEWELL_HOME."""
+    with temporary_home() as path:
+        yield path
+
+
+@contextmanager
+def supervised():
+    with temporary_home() as path:
+        Home(path).create()
+        with Supervisor(Home(path)) as supervisor:
+            yield StackSettings(home=path), supervisor
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """A server with pgvector. `.url(database)` connects as its superuser, and `.bin` holds its tools."""
+    with supervised() as (settings, supervisor):
+        server = prepare_postgres(settings)
+        supervisor.start(server.service("fsync=off", "full_page_writes=off", "max_connections=200"))
+        yield server
+
+
+@pytest.fixture(scope="session")
+def new_database(postgres):
+    """Makes an empty database and gives its URL, for fixtures that outlive one test."""
+
+    def create():
+        name = f"test_{uuid.uuid4().hex}"
+        with psycopg.connect(postgres.url(), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name} STRATEGY FILE_COPY")
+        return postgres.url(name)
+
+    return create
+
+
+@pytest.fixture
+def database_url(postgres, new_database):
+    """An empty database of this test's own."""
+    url = new_database()
+    yield url
+    with psycopg.connect(postgres.url(), autocommit=True) as connection:
+        connection.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
+
+@pytest.fixture(scope="session")
+def broker_url():
+    with supervised() as (settings, supervisor):
+        server = prepare_valkey(settings)
+        supervisor.start(server.service())
+        yield server.url
