@@ -1,0 +1,140 @@
+"""How a name becomes a running model: downloaded once, exported once, and loaded once in each process."""
+
+import functools
+import hashlib
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import threading
+from collections import defaultdict
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from filelock import FileLock
+
+from citewell.errors import Unavailable
+from citewell.settings.inference import InferenceSettings
+from index.inference.model import Card, Model, Task, plain_tokenizer
+from index.inference.weights import Weights, find_weights
+
+EXPORT_FORMAT = 1  # Raise this when a change to the export should redo the cached ones.
+PACKAGES = Path(__file__).parents[2]
+
+_loading: defaultdict[tuple[str, Task], threading.Lock] = defaultdict(threading.Lock)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prepared:
+    """A model that is ready on disk. `notice` says why it runs more slowly than was asked for."""
+
+    name: str
+    weights: Weights
+    runtime: str
+    notice: str | None = None
+    export: Path | None = None
+
+
+def load_model(name: str, task: Task, settings: InferenceSettings, *, int8: bool = False) -> Model:
+    """Give this process's one copy of the model. `int8` is a wish, granted where the output holds."""
+    with _loading[name, task]:
+        return _load(name, task, int8, settings.cache_dir, settings.runtime, settings.threads or _cores())
+
+
+def prepare_model(name: str, task: Task, settings: InferenceSettings, *, int8: bool = False) -> Prepared:
+    """Download and export the model, unless that was done before, without loading it."""
+    return _prepare(name, task, int8, settings.cache_dir, settings.runtime)
+
+
+@functools.cache
+def _load(name: str, task: Task, int8: bool, cache_dir: Path, runtime: str, threads: int) -> Model:
+    prepared = _prepare(name, task, int8, cache_dir, runtime)
+    build = functools.partial(
+        Model, name=name, revision=prepared.weights.revision, runtime=prepared.runtime, notice=prepared.notice
+    )
+    if prepared.export is None:
+        from index.inference.networks import Network, TorchRuntime
+
+        try:
+            network = Network(prepared.weights.folder, task)
+        except (OSError, ValueError) as error:
+            raise _unusable(name, task, str(error)) from error
+        tokenizer = plain_tokenizer(network.tokenizer_definition)
+        return build(tokenizer=tokenizer, forward=TorchRuntime(network, threads), **asdict(network.card))
+
+    from index.inference.onnx_runtime import OnnxRuntime
+
+    stated = json.loads((prepared.export / "card.json").read_text())["card"]
+    card = Card(**stated | {"labels": tuple(stated["labels"])})
+    tokenizer = plain_tokenizer((prepared.export / "tokenizer.json").read_text(encoding="utf-8"))
+    return build(
+        tokenizer=tokenizer, forward=OnnxRuntime(prepared.export / "model.onnx", threads), **asdict(card)
+    )
+
+
+def _prepare(name: str, task: Task, int8: bool, cache_dir: Path, runtime: str) -> Prepared:
+    slug = re.sub(r"[^\w.-]+", "-", name)[-60:].strip(".-")
+    home = cache_dir / "models" / f"{slug}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+    home.mkdir(parents=True, exist_ok=True)
+    with FileLock(home / "lock"):
+        weights = find_weights(name, home)
+    if runtime != "onnx" and _has_cuda():
+        return Prepared(name=name, weights=weights, runtime="torch-cuda")
+    if runtime == "torch":
+        return Prepared(name=name, weights=weights, runtime="torch-cpu")
+    precision = "int8" if int8 else "float"
+    export = home / f"{weights.revision[:12]}-{task}-{precision}-{EXPORT_FORMAT}"
+    if not export.is_dir():
+        with FileLock(home / "export.lock"):
+            if not export.is_dir():
+                _export(name, weights, task, precision, export)
+    report = json.loads((export / "card.json").read_text())
+    return Prepared(
+        name=name,
+        weights=weights,
+        runtime=report["runtime"],
+        notice=report["notice"] and f"{name} {report['notice']}",
+        export=export if report["runtime"].startswith("onnx") else None,
+    )
+
+
+def _export(name: str, weights: Weights, task: Task, precision: str, target: Path) -> None:
+    print(f"Tuning {name} for this CPU (once; up to a minute)", file=sys.stderr, flush=True)
+    for abandoned in target.parent.glob("partial-*"):
+        shutil.rmtree(abandoned, ignore_errors=True)
+    partial = target.with_name(f"partial-{os.getpid()}")
+    partial.mkdir()
+    # -P keeps the working folder off the path, where a user's own index/ would shadow ours.
+    command = [sys.executable, "-P", "-m", "index.inference.export", weights.folder, task, partial, precision]
+    environment = os.environ | {"PYTHONPATH": str(PACKAGES), "CUDA_VISIBLE_DEVICES": ""}
+    child = subprocess.run(
+        list(map(str, command)), env=environment, capture_output=True, text=True, check=False
+    )
+    if child.returncode:
+        shutil.rmtree(partial)
+        cause = child.stderr.strip().rpartition("\n")[2]
+        raise _unusable(
+            name, task, cause if child.returncode > 0 else "its export was killed; is memory short?"
+        )
+    partial.rename(target)
+
+
+def _unusable(name: str, task: Task, cause: str) -> Unavailable:
+    return Unavailable(f"The model {name!r} cannot be loaded to {task}: {cause}", code="model_unavailable")
+
+
+@functools.cache
+def _has_cuda() -> bool:
+    # Importing PyTorch costs seconds and 200 MB, so first look for the driver's device (or WSL's).
+    if "+cpu" in version("torch") or not any(Path("/dev", node).exists() for node in ("nvidiactl", "dxg")):
+        return False
+    import torch
+
+    return bool(torch.cuda.is_available())
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

@@ -1,0 +1,45 @@
+"""How an exported graph is run on the CPU."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from tokenizers import Encoding
+
+from index.inference.model import Output
+
+
+def open_session(graph: Path | bytes, threads: int) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    # Planned allocations are kept for each input length, and every length occurs here.
+    options.enable_mem_pattern = False
+    # An idle thread that spins takes its core from Postgres and the other models.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+
+
+def feed(session: onnxruntime.InferenceSession, encoding: Encoding) -> dict[str, NDArray[np.int64]]:
+    rows = {"ids": encoding.ids, "types": encoding.type_ids}
+    return {slot.name: np.array([rows[slot.name]], dtype=np.int64) for slot in session.get_inputs()}
+
+
+class OnnxRuntime:
+    """Runs each input alone, so nothing is padded and no output depends on what came with it."""
+
+    def __init__(self, graph: Path, threads: int) -> None:
+        self._session = open_session(graph, threads)
+        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="inference")
+
+    def __call__(self, encodings: Sequence[Encoding]) -> list[Output]:
+        if len(encodings) == 1:  # A query doesn't queue behind a batch.
+            return [self._run(encodings[0])]
+        return list(self._pool.map(self._run, encodings))
+
+    def _run(self, encoding: Encoding) -> Output:
+        # A copy, because the original would hold on to the session's arena.
+        return np.array(self._session.run(None, feed(self._session, encoding))[0][0])

@@ -1,0 +1,55 @@
+"""Where a model's files are: in a folder, or in the Hugging Face cache, downloaded on first need."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from huggingface_hub import snapshot_download
+
+from citewell.errors import Unavailable
+
+# Repositories also hold the same weights for other frameworks, which would multiply the download.
+WANTED = ["*.json", "*.txt", "*.model", "model*.safetensors", "*/model.safetensors"]
+UNWANTED = ["onnx/*", "openvino/*", "coreml/*"]
+
+
+@dataclass(frozen=True)
+class Weights:
+    folder: Path
+    revision: str
+
+
+def find_weights(name: str, notes: Path) -> Weights:
+    """Resolve a name once. Later calls read the note left in `notes`, so they need no network."""
+    folder = Path(name).expanduser()
+    if (folder / "config.json").is_file() or (folder / "modules.json").is_file():
+        return Weights(folder.resolve(), _fingerprint(folder))
+    note = notes / "snapshot"
+    if not (note.is_file() and any(Path(note.read_text()).glob("*.safetensors"))):
+        note.write_text(_download(name))
+    snapshot = Path(note.read_text())
+    return Weights(snapshot, snapshot.name)
+
+
+def _download(name: str) -> str:
+    try:
+        folder = str(snapshot_download(name, allow_patterns=WANTED, ignore_patterns=UNWANTED))
+    except Exception as error:  # The hub's client raises its own, its HTTP library's and the system's.
+        cause = str(error).strip().partition("\n")[0]
+        raise Unavailable(
+            f"The model {name!r} is not a model folder, and could not be downloaded: {cause}",
+            code="model_unavailable",
+        ) from error
+    if not any(Path(folder).glob("*.safetensors")):
+        raise Unavailable(f"The model {name!r} has no safetensors weights.", code="model_unavailable")
+    return folder
+
+
+def _fingerprint(folder: Path) -> str:
+    """Hash contents rather than times, so that copies of a folder on two machines are one revision."""
+    digest = hashlib.sha1(usedforsecurity=False)
+    for path in sorted(folder.rglob("*")):
+        if path.suffix in {".json", ".txt", ".model", ".safetensors", ".bin"} and path.is_file():
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha1").digest())
+    return digest.hexdigest()
