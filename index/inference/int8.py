@@ -17,12 +17,13 @@ from index.inference.onnx_runtime import feed, open_session
 
 DOMAIN = "com.microsoft"
 BLOCK = 128
+SMALLEST_VOCABULARY = 10_000  # Tables of positions are shorter, and not worth halving.
 # Without VNNI, x86 sums pairs of products in 16 bits: 255 * 63 * 2 fits, and 255 * 127 * 2 saturates.
 WEIGHT_LIMIT = 63
 
 
 def quantize(model: onnx.ModelProto, samples: Sequence[Encoding]) -> None:
-    """Rewrite, in place, each product with a constant matrix."""
+    """Rewrite, in place, each product with a constant matrix, and keep the word table in 16 bits."""
     graph = model.graph
     constants = {tensor.name: tensor for tensor in graph.initializer}
     products = {
@@ -39,12 +40,25 @@ def quantize(model: onnx.ModelProto, samples: Sequence[Encoding]) -> None:
             replacement, tensors = _rewrite(node, weights, peaks, single_row=rows == 1)
             nodes += replacement
             added += tensors
+        elif node.op_type == "Gather" and _is_word_table(constants.get(node.input[0])):
+            table, rows_found = f"{node.name}/table", f"{node.name}/rows"
+            added.append(
+                numpy_helper.from_array(
+                    numpy_helper.to_array(constants[node.input[0]]).astype(np.float16), table
+                )
+            )
+            nodes.append(helper.make_node("Gather", [table, node.input[1]], [rows_found]))
+            nodes.append(helper.make_node("Cast", [rows_found], node.output, to=onnx.TensorProto.FLOAT))
         else:
             nodes.append(node)
     used = {name for node in nodes for name in node.input}
     kept = [tensor for tensor in graph.initializer if tensor.name in used]
     graph.CopyFrom(helper.make_graph(nodes, graph.name, graph.input, graph.output, kept + added))
     model.opset_import.append(helper.make_opsetid(DOMAIN, 1))
+
+
+def _is_word_table(tensor: onnx.TensorProto | None) -> bool:
+    return tensor is not None and len(tensor.dims) == 2 and tensor.dims[0] >= SMALLEST_VOCABULARY
 
 
 def _activations(

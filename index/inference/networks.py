@@ -1,6 +1,6 @@
 """Each task as a PyTorch module from token ids to one tensor: the form that is both exported and run."""
 
-import json
+import re
 import threading
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 import transformers
-from tokenizers import Encoding
+from tokenizers import Encoding, Regex, Tokenizer, models, pre_tokenizers
 
 from index.inference.model import Card, Output, Task
 
@@ -19,7 +19,6 @@ HEADS = {
 }
 BATCH_SIZE = 32  # sentence-transformers' own default.
 UNSTATED_LENGTH = 512
-UNLIKELY = -1000.0  # A log probability below that of spelling any special token letter by letter.
 
 
 class Network(torch.nn.Module):  # type: ignore[misc]
@@ -117,14 +116,13 @@ class TorchRuntime:
 
 
 def _definition(tokenizer: Any) -> str:
-    definition = json.loads(tokenizer.backend_tokenizer.to_str())
-    if definition["model"]["type"] == "Unigram":
-        # These vocabularies list `</s>` as their likeliest piece, so text could otherwise spell it.
-        special = set(tokenizer.all_special_tokens)
-        for piece in definition["model"]["vocab"]:
-            if piece[0] in special:
-                piece[1] = UNLIKELY
-    return json.dumps(definition)
+    copy = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
+    if isinstance(copy.model, models.Unigram):
+        # These vocabularies hold `</s>` as an ordinary piece, so text is cut after its first character.
+        heads = (f"{re.escape(token[0])}(?={re.escape(token[1:])})" for token in tokenizer.all_special_tokens)
+        cut = pre_tokenizers.Split(Regex("|".join(heads)), "merged_with_previous")
+        copy.pre_tokenizer = pre_tokenizers.Sequence([copy.pre_tokenizer, cut])
+    return str(copy.to_str())
 
 
 def _precision(task: Task, device: str) -> torch.dtype:
