@@ -1,14 +1,26 @@
 """Who drafts the answers."""
 
-from pydantic import SecretStr
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr
 
 from citewell.settings.section import Section
 
 
 class AnsweringSettings(Section):
-    llm_url: str | None = None
+    llm_url: str | None = Field(default=None, pattern=r"^https?://[^/\s]+")
     """An OpenAI-compatible server, ending in `/v1`. Without one, answers are quoted from the sources."""
     llm_model: str | None = None
     """The model to ask for; by default, the one that the server offers."""
     llm_api_key: SecretStr | None = None
     """The key for that server."""
+    llm_timeout: PositiveFloat = 120
+    """Seconds that the server may stay silent before a request fails."""
+    llm_retries: NonNegativeInt = 2
+    """Further tries after a failed connection, a timeout, a 429 or a 5xx, until a reply has begun."""
+    llm_context_tokens: PositiveInt = 4096
+    """The model's context length, where the server doesn't state it as vLLM does."""
+    llm_reply_tokens: PositiveInt = 512
+    """The longest answer that the model may write."""
+    llm_sources: int = Field(default=8, ge=1, le=50)
+    """The most passages that go into a prompt."""
+    reader_model: str = "deepset/roberta-base-squad2"
+    """The extractive reader that answers when there is no LLM, by name or folder."""

@@ -1,0 +1,122 @@
+"""An OpenAI-compatible server that says what a test tells it to, for faults that a real one won't show."""
+
+import json
+import re
+import select
+import threading
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Reply:
+    """`text` is streamed word by word. An error `status` sends it as the error's message instead.
+
+    After the text, `finish` is the reason given, "drop" closes the connection, and "hang" waits
+    for the client to leave. With `pause_at`, the rest waits from that text on until `resume` is set.
+    """
+
+    text: str = ""
+    status: int = 200
+    finish: str = "stop"
+    pause_at: str | None = None
+
+
+class ScriptedLLM:
+    """A context manager. `script` holds the next replies: strings, `Reply`s, or functions of the request.
+
+    The last one repeats. Unless `vllm`, it has no /tokenize or stated context, and refuses unknown fields.
+    """
+
+    def __init__(self, *script, context=4096, vllm=True):
+        self.context, self.vllm = context, vllm
+        self.play(*script)
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.llm = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+
+    def play(self, *script):
+        """Start afresh with these replies."""
+        self.script = list(script)
+        self.requests = []
+        self.asked, self.resume, self.client_left = threading.Event(), threading.Event(), threading.Event()
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def next_reply(self, request):
+        self.requests.append(request)
+        self.asked.set()
+        if not self.vllm and (unknown := {"cache_salt", "chat_template_kwargs"} & set(request)):
+            return Reply(f"Unrecognized request argument supplied: {min(unknown)}", status=400)
+        if count_tokens(request["messages"]) + request["max_tokens"] > self.context:
+            return Reply(f"This model's maximum context length is {self.context} tokens.", status=400)
+        reply = self.script.pop(0) if len(self.script) > 1 else self.script[0]
+        reply = reply(request) if callable(reply) else reply
+        return Reply(reply) if isinstance(reply, str) else reply
+
+
+def count_tokens(messages):
+    return sum(len(re.findall(r"\w+|\S", message["content"])) for message in messages)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def do_GET(self):
+        llm = self.server.llm
+        if self.path != "/v1/models":
+            return self._json(404, {"error": {"message": "Not Found"}})
+        stated = {"max_model_len": llm.context} if llm.vllm else {}
+        return self._json(200, {"object": "list", "data": [{"id": "scripted", "object": "model", **stated}]})
+
+    def do_POST(self):
+        llm = self.server.llm
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.path == "/tokenize" and llm.vllm:
+            return self._json(200, {"count": count_tokens(request["messages"])})
+        if self.path != "/v1/chat/completions":
+            return self._json(404, {"error": {"message": "Not Found"}})
+        reply = llm.next_reply(request)
+        if reply.status != 200:
+            return self._json(reply.status, {"error": {"message": reply.text}})
+        try:
+            return self._stream(llm, request, reply)
+        except ConnectionError:
+            return llm.client_left.set()
+
+    def _stream(self, llm, request, reply):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        for word in re.finditer(r"\s*\S+|\s+", reply.text):
+            if reply.pause_at and reply.text[word.start() :].lstrip().startswith(reply.pause_at):
+                llm.resume.wait(60)
+            self._event(choices=[{"index": 0, "delta": {"content": word.group()}}])
+        if reply.finish == "hang":
+            if select.select([self.connection], [], [], 60)[0]:
+                llm.client_left.set()
+        elif reply.finish != "drop":
+            self._event(choices=[{"index": 0, "delta": {}, "finish_reason": reply.finish}])
+            used = {
+                "prompt_tokens": count_tokens(request["messages"]),
+                "completion_tokens": len(reply.text.split()),
+            }
+            self._event(choices=[], usage=used)
+            self.wfile.write(b"data: [DONE]\n\n")
+
+    def _event(self, **chunk):
+        self.wfile.write(f"data: {json.dumps({'object': 'chat.completion.chunk', **chunk})}\n\n".encode())
+
+    def _json(self, status, body):
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Retry-After-Ms", "1")
+        self.end_headers()
+        self.wfile.write(json.dumps(body).encode())
