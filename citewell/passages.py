@@ -10,7 +10,7 @@ from citewell.records.spans import Span
 
 @dataclass(frozen=True, kw_only=True)
 class Passage:
-    """`text` is the version's text from `start` to `end`; `context` is its title, headings and table header."""
+    """`text` is the version's from `start` to `end`. `context` is its title, headings and table header."""
 
     chunk_id: int
     collection: str

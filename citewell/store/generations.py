@@ -33,7 +33,8 @@ def create(
 ) -> Generation:
     [(generation_id,)] = connection.execute(
         """INSERT INTO generations (collection_id, state, model, revision, prompts, dimensions, chunker)
-           VALUES (%(collection)s, %(state)s, %(model)s, %(revision)s, %(prompts)s, %(dimensions)s, %(chunker)s)
+           VALUES (%(collection)s, %(state)s, %(model)s, %(revision)s, %(prompts)s,
+                   %(dimensions)s, %(chunker)s)
            RETURNING id""",
         {**asdict(recipe), "prompts": Jsonb(recipe.prompts), "collection": collection_id, "state": state},
     )

@@ -7,7 +7,9 @@ import psycopg
 
 from citewell.errors import Unavailable
 
-MIGRATIONS = {int(path.name[:4]): path for path in sorted(Path(__file__).with_name("migrations").glob("*.sql"))}
+MIGRATIONS = {
+    int(path.name[:4]): path for path in sorted(Path(__file__).with_name("migrations").glob("*.sql"))
+}
 
 # Any number will do for an advisory lock, so long as every release uses the same one.
 _LOCK = int.from_bytes(b"citewell")

@@ -66,7 +66,7 @@ CREATE INDEX ON generations (collection_id);
 CREATE UNIQUE INDEX ON generations (collection_id, state) WHERE state <> 'retired';
 
 -- `key` is what tables and indexes refer to, and `id` is what the outside sees.
--- `version`, `status` and `error` describe the latest upload.
+-- `version`, `status`, `error` and `progress` describe the latest upload.
 CREATE TABLE documents (
     key bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     id uuid NOT NULL UNIQUE DEFAULT gen_random_uuid(),
@@ -80,6 +80,7 @@ CREATE TABLE documents (
     status text NOT NULL DEFAULT 'queued'
         CHECK (status IN ('queued', 'parsing', 'embedding', 'ready', 'failed')),
     error jsonb,
+    progress real NOT NULL DEFAULT 0,
     created_at timestamptz NOT NULL DEFAULT now(),
     updated_at timestamptz NOT NULL DEFAULT now(),
     UNIQUE (collection_id, name)

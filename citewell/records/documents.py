@@ -1,0 +1,90 @@
+"""Collections, and the documents in them."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import Enum
+from typing import Any, Final, Literal
+
+Status = Literal["queued", "parsing", "embedding", "ready", "failed"]
+
+
+class Keep(Enum):
+    """The value of a field that was left out, where None has a meaning of its own."""
+
+    KEEP = "keep"
+
+
+KEEP: Final = Keep.KEEP
+
+
+@dataclass(frozen=True, kw_only=True)
+class Counts:
+    """The documents that the caller can see, by the status of their latest upload."""
+
+    queued: int = 0
+    parsing: int = 0
+    embedding: int = 0
+    ready: int = 0
+    failed: int = 0
+
+    @property
+    def unfinished(self) -> int:
+        return self.queued + self.parsing + self.embedding
+
+
+@dataclass(frozen=True, kw_only=True)
+class Collection:
+    """A set of documents that is searched and shared as one. `role` is the caller's."""
+
+    name: str
+    owner: str
+    role: Literal["reader", "writer", "owner"]
+    readers: tuple[str, ...]
+    writers: tuple[str, ...]
+    language: str | None
+    model: str
+    counts: Counts
+    created_at: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class Failure:
+    """Why a document could not be taken in, and what to do about it."""
+
+    code: str
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Document:
+    """A name in a collection. All but `serving_version`, which search uses, describes its latest upload."""
+
+    id: str
+    collection: str
+    name: str
+    version: int
+    serving_version: int | None
+    status: Status
+    progress: float
+    error: Failure | None
+    warnings: tuple[str, ...]
+    metadata: dict[str, Any]
+    readers: tuple[str, ...] | None
+    title: str | None
+    parser: str | None
+    size: int
+    sha256: str
+    created_at: datetime
+    updated_at: datetime
+
+    @property
+    def finished(self) -> bool:
+        return self.status in ("ready", "failed")
+
+
+@dataclass(frozen=True, kw_only=True)
+class DocumentPage:
+    """Documents in order of name. Pass `next` as `after` for the following page; it is None on the last."""
+
+    documents: tuple[Document, ...]
+    next: str | None

@@ -1,0 +1,167 @@
+"""The life of a collection, and what a caller may do with one."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from psycopg import sql
+
+from citewell.errors import Conflict, Forbidden, Invalid
+from citewell.records.documents import KEEP, Collection, Counts, Keep
+from citewell.store import generations
+from citewell.store.access import Caller, readable
+from citewell.store.changes import record_change
+from citewell.store.database import Connection, Database, missing
+from citewell.store.users import checked_principals
+
+NAME = re.compile(r"\w(?:[\w .-]{0,126}[\w-])?")
+
+Role = Literal["reader", "writer", "owner"]
+
+
+@dataclass(frozen=True)
+class Grant:
+    """A collection that the caller can read, and their role in it. An administrator counts as an owner."""
+
+    id: int
+    name: str
+    role: Role
+
+    def require(self, role: Literal["writer", "owner"]) -> "Grant":
+        if self.role not in (role, "owner"):
+            who = "its owner" if role == "owner" else "its writers"
+            raise Forbidden(f"In the collection {self.name!r}, only {who} may do this.")
+        return self
+
+
+def find(connection: Connection, caller: Caller, name: str) -> Grant:
+    grant = _visible(connection, caller, name) if NAME.fullmatch(name) else None
+    if grant is None:
+        raise missing("collection", name)
+    return grant
+
+
+def get(database: Database, caller: Caller, name: str) -> Collection:
+    with database.as_caller(caller) as connection:
+        grant = find(connection, caller, name)
+        for collection in _describe(connection, caller, sql.SQL("c.id = {}").format(grant.id)):
+            return collection
+    raise missing("collection", name)
+
+
+def list_visible(database: Database, caller: Caller, *, unlisted: bool = False) -> list[Collection]:
+    with database.as_caller(caller) as connection:
+        return _describe(connection, caller, sql.SQL("(NOT c.unlisted OR {})").format(unlisted))
+
+
+def put(
+    database: Database,
+    caller: Caller,
+    name: str,
+    *,
+    recipe: Callable[[], generations.Recipe],
+    readers: Sequence[str] | Keep = KEEP,
+    writers: Sequence[str] | Keep = KEEP,
+    language: str | Keep | None = KEEP,
+    unlisted: bool | Keep = KEEP,
+) -> None:
+    """Make the collection if the name is free, then apply the fields given.
+
+    `recipe` loads a model, so it is called only for a new collection, and outside any transaction.
+    """
+    if not NAME.fullmatch(name):
+        raise Invalid(
+            f"{name!r} cannot name a collection: use up to 128 letters, digits, spaces and . _ -",
+            code="invalid_name",
+        )
+    given = {
+        "readers": readers if readers is KEEP else checked_principals(readers),
+        "writers": writers if writers is KEEP else checked_principals(writers),
+        "language": language,
+        "unlisted": unlisted,
+    }
+    with database.system() as connection:
+        taken = connection.execute("SELECT FROM collections WHERE name = %s", (name,)).rowcount
+    new_recipe = None if taken else recipe()
+    with database.system() as connection:
+        if new_recipe is not None:
+            _create(connection, caller, name, new_recipe)
+        grant = _visible(connection, caller, name)
+        if grant is None:
+            raise Conflict(f"The name {name!r} is taken. Choose another.", code="name_taken")
+        _update(connection, grant, {field: value for field, value in given.items() if value is not KEEP})
+
+
+def delete(database: Database, caller: Caller, name: str) -> None:
+    with database.system() as connection:
+        grant = find(connection, caller, name).require("owner")
+        # Documents first: ingest locks them before it locks their collection.
+        connection.execute(
+            "SELECT FROM documents WHERE collection_id = %s ORDER BY key FOR UPDATE", (grant.id,)
+        )
+        connection.execute("DELETE FROM collections WHERE id = %s", (grant.id,))
+
+
+def _create(connection: Connection, caller: Caller, name: str, recipe: generations.Recipe) -> None:
+    made = connection.execute(
+        "INSERT INTO collections (name, owner_id) VALUES (%s, %s) ON CONFLICT (name) DO NOTHING RETURNING id",
+        (name, caller.id),
+    ).fetchone()
+    if made is not None:
+        generations.create(connection, made.id, recipe, "active")
+
+
+def _update(connection: Connection, grant: Grant, fields: dict[str, object]) -> None:
+    [current] = connection.execute(
+        "SELECT readers, writers, language, unlisted FROM collections WHERE id = %s", (grant.id,)
+    )
+    changed = {field: value for field, value in fields.items() if value != getattr(current, field)}
+    if not changed:
+        return
+    grant.require("owner")
+    assignments = sql.SQL(", ").join(sql.SQL("{} = %s").format(sql.Identifier(field)) for field in changed)
+    connection.execute(
+        sql.SQL("UPDATE collections SET {} WHERE id = %s").format(assignments), (*changed.values(), grant.id)
+    )
+    record_change(connection, grant.id)
+
+
+def _role(caller: Caller) -> sql.Composed:
+    return sql.SQL(
+        """CASE WHEN {admin} OR c.owner_id = {id} THEN 'owner'
+                WHEN c.writers && {principals}::text[] THEN 'writer' ELSE 'reader' END"""
+    ).format(admin=caller.admin, id=caller.id, principals=caller.principals)
+
+
+def _visible(connection: Connection, caller: Caller, name: str) -> Grant | None:
+    query = sql.SQL("SELECT c.id, c.name, {} AS role FROM collections c WHERE c.name = %s AND {}")
+    row = connection.execute(query.format(_role(caller), readable(caller).collections), (name,)).fetchone()
+    return None if row is None else Grant(*row)
+
+
+def _describe(connection: Connection, caller: Caller, condition: sql.Composable) -> list[Collection]:
+    may_read = readable(caller)
+    query = sql.SQL(
+        """SELECT c.name, u.name AS owner, {role} AS role, c.readers, c.writers, c.language,
+                  g.model, c.created_at,
+                  (SELECT coalesce(jsonb_object_agg(status, n), '{{}}') FROM (
+                       SELECT d.status, count(*) AS n FROM documents d
+                       WHERE d.collection_id = c.id AND {documents} GROUP BY d.status) AS tally) AS counts
+           FROM collections c
+           JOIN users u ON u.id = c.owner_id
+           JOIN generations g ON g.collection_id = c.id AND g.state = 'active'
+           WHERE {collections} AND {condition} ORDER BY c.name"""
+    ).format(
+        role=_role(caller),
+        documents=may_read.documents,
+        collections=may_read.collections,
+        condition=condition,
+    )
+    return [
+        Collection(
+            **row._asdict()
+            | {"readers": tuple(row.readers), "writers": tuple(row.writers), "counts": Counts(**row.counts)}
+        )
+        for row in connection.execute(query)
+    ]

@@ -1,0 +1,86 @@
+"""How a key becomes a caller. Only hashes are stored."""
+
+import hashlib
+import secrets
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+
+from citewell.errors import Unauthorized
+from citewell.store.access import ALL_SCOPES, Caller, Scope
+from citewell.store.database import Connection, Database
+
+_CONFIGURED = "CITEWELL_ADMIN_KEY"
+
+
+def new_key() -> str:
+    return f"cw_{secrets.token_urlsafe(32)}"
+
+
+def issue(
+    connection: Connection,
+    user_id: int,
+    *,
+    label: str,
+    scopes: Sequence[Scope] = ALL_SCOPES,
+    expires_at: datetime | None = None,
+) -> str:
+    key = new_key()
+    connection.execute(
+        "INSERT INTO api_keys (user_id, sha256, label, scopes, expires_at) VALUES (%s, %s, %s, %s, %s)",
+        (user_id, _hash(key), label, list(scopes), expires_at),
+    )
+    return key
+
+
+def adopt_configured(connection: Connection, user_id: int, key: str) -> None:
+    """Accept the key from the settings, and stop accepting the one that was there before."""
+    connection.execute(
+        "DELETE FROM api_keys WHERE user_id = %s AND label = %s AND sha256 <> %s",
+        (user_id, _CONFIGURED, _hash(key)),
+    )
+    connection.execute(
+        """INSERT INTO api_keys (user_id, sha256, label, scopes) VALUES (%s, %s, %s, %s)
+           ON CONFLICT (sha256) DO NOTHING""",
+        (user_id, _hash(key), _CONFIGURED, list(ALL_SCOPES)),
+    )
+
+
+@contextmanager
+def borrowed(database: Database, user_id: int, *, label: str, lasting: timedelta) -> Iterator[str]:
+    """A key with which a background job calls the API as its owner. It expires even if the job is killed."""
+    with database.system() as connection:
+        key = issue(connection, user_id, label=label, expires_at=datetime.now(UTC) + lasting)
+    try:
+        yield key
+    finally:
+        with database.system() as connection:
+            connection.execute("DELETE FROM api_keys WHERE sha256 = %s", (_hash(key),))
+
+
+def authenticate(database: Database, key: str) -> Caller:
+    """Nothing is cached, so a revoked key or a lost group takes effect on the next request."""
+    with database.system() as connection:
+        row = connection.execute(
+            """SELECT u.id, u.name, u.admin, k.id::text AS key_id, k.scopes,
+                      ARRAY(SELECT group_name FROM memberships WHERE user_id = u.id ORDER BY 1) AS groups
+               FROM api_keys k JOIN users u ON u.id = k.user_id
+               WHERE k.sha256 = %s AND k.revoked_at IS NULL AND NOT u.disabled
+                 AND (k.expires_at IS NULL OR k.expires_at > now())""",
+            (_hash(key),),
+        ).fetchone()
+    if row is None:
+        raise Unauthorized("The key is unknown, expired or revoked.")
+    return Caller(
+        id=row.id,
+        name=row.name,
+        groups=tuple(row.groups),
+        admin=row.admin and "admin" in row.scopes,
+        scopes=tuple(row.scopes),
+        key_id=row.key_id,
+    )
+
+
+def _hash(key: str) -> bytes:
+    # Keys are 256 random bits, so a slow hash would add time to each request and no safety.
+    return hashlib.sha256(key.encode()).digest()
