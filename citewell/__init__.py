@@ -1,1 +1,54 @@
-"""Citewell: answers from your documents, every sentence checked against the span it cites."""
+"""Citewell: answers from your documents, every sentence checked against the span it cites.
+
+What this module exports is the Python interface. The modules beneath it are free to change.
+"""
+
+from citewell.client import Client
+from citewell.errors import (
+    Busy,
+    CitewellError,
+    Conflict,
+    Forbidden,
+    Invalid,
+    NotFound,
+    TooLarge,
+    Unauthorized,
+    Unavailable,
+)
+from citewell.records.answers import Answer, Sentence, Trace
+from citewell.records.checks import Excerpt, Finding, Verification
+from citewell.records.documents import Collection, Counts, Document, Failure
+from citewell.records.search import Hit, Results
+from citewell.records.spans import Box, Span
+from citewell.records.users import NewUser, User
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Answer",
+    "Box",
+    "Busy",
+    "CitewellError",
+    "Client",
+    "Collection",
+    "Conflict",
+    "Counts",
+    "Document",
+    "Excerpt",
+    "Failure",
+    "Finding",
+    "Forbidden",
+    "Hit",
+    "Invalid",
+    "NewUser",
+    "NotFound",
+    "Results",
+    "Sentence",
+    "Span",
+    "TooLarge",
+    "Trace",
+    "Unauthorized",
+    "Unavailable",
+    "User",
+    "Verification",
+]

@@ -1,0 +1,209 @@
+"""The Python client: one method for each thing that people do with Citewell."""
+
+import json
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from citewell.records.answers import Answer, Sentence, Trace
+from citewell.records.checks import Verification
+from citewell.records.documents import KEEP, Collection, Document, DocumentPage, Keep, Status
+from citewell.records.search import Mode, Results
+from citewell.records.users import NewUser, User
+from citewell.transport import Transport, parse, segment
+
+DEFAULT_COLLECTION = "default"
+
+POLL_SECONDS = 0.1
+# Well inside the bulk route's default limits, unless the records are book-length.
+RECORDS_PER_REQUEST = 2000
+BYTES_PER_REQUEST = 16 * 2**20
+
+
+class Client(Transport):
+    """A connection to a Citewell server as one user. Failures raise a `CitewellError`.
+
+    >>> with Client("http://127.0.0.1:8000", key) as client:
+    ...     client.put_collection("contracts")
+    ...     client.wait(client.upload("contracts", "lease.pdf"))
+    ...     print(client.ask("contracts", "How long is the notice period?").text)
+    """
+
+    def me(self) -> User:
+        return self.request("GET", "/api/me", User)
+
+    def create_user(self, name: str, *, groups: Sequence[str] = (), admin: bool = False) -> NewUser:
+        return self.request(
+            "POST", "/api/users", NewUser, json={"name": name, "groups": groups, "admin": admin}
+        )
+
+    def put_collection(self, name: str, **fields: Any) -> Collection:
+        """Make the collection if need be, and set any of `readers`, `writers`, `language` and `model`."""
+        return self.request("PUT", collection_path(name), Collection, json=fields)
+
+    def collection(self, name: str) -> Collection:
+        return self.request("GET", collection_path(name), Collection)
+
+    def collections(self, *, unlisted: bool = False) -> list[Collection]:
+        return self.request("GET", "/api/collections", list[Collection], params={"unlisted": unlisted})
+
+    def delete_collection(self, name: str) -> None:
+        self.send("DELETE", collection_path(name))
+
+    def upload(
+        self,
+        collection: str,
+        file: str | PathLike[str] | bytes,
+        *,
+        name: str | None = None,
+        metadata: Mapping[str, Any] | Keep = KEEP,
+        readers: Sequence[str] | Keep | None = KEEP,
+        bulk: bool = False,
+    ) -> Document:
+        """Upload a file by its path, or bytes under a `name`. It is safely stored, and not yet read."""
+        fields = {key: json.dumps(value) for key, value in _given(metadata=metadata, readers=readers).items()}
+        path = collection_path(collection, "/documents")
+        if isinstance(file, bytes):
+            options = {"data": {"name": name or "", **fields}, "files": {"file": (name, file)}}
+            return self.request("POST", path, Document, params={"bulk": bulk}, **options)
+        with Path(file).open("rb") as content:
+            options = {
+                "data": {"name": name or Path(file).name, **fields},
+                "files": {"file": ("file", content)},
+            }
+            return self.request("POST", path, Document, params={"bulk": bulk}, **options)
+
+    def upload_records(self, collection: str, records: Iterable[Mapping[str, Any]]) -> list[Document]:
+        """Upload any number of `{name, text, title?, metadata?, readers?}`, in several requests if need be."""
+        path = collection_path(collection, "/bulk")
+        headers = {"Content-Type": "application/x-ndjson"}
+        return [
+            document
+            for body in _bodies(records)
+            for document in self.request("POST", path, list[Document], content=body, headers=headers)
+        ]
+
+    def document(self, document_id: str) -> Document:
+        return self.request("GET", _document_path(document_id), Document)
+
+    def documents(
+        self, collection: str, *, status: Sequence[Status] = (), filter: Mapping[str, Any] | None = None
+    ) -> Iterator[Document]:
+        """Every document that the caller can see, in order of name."""
+        params: dict[str, Any] = {"limit": 1000, "status": list(status), "after": ""}
+        if filter is not None:
+            params["filter"] = json.dumps(filter)
+        while params["after"] is not None:
+            page = self.request("GET", collection_path(collection, "/documents"), DocumentPage, params=params)
+            yield from page.documents
+            params["after"] = page.next
+
+    def wait(self, document: Document, *, timeout: float = 600) -> Document:
+        """The document once it is ready or has failed."""
+        deadline = time.monotonic() + timeout
+        while not (document := self.document(document.id)).finished:
+            _pause(deadline, f"{document.name!r} is still {document.status}")
+        return document
+
+    def wait_for_collection(self, name: str, *, timeout: float = 3600) -> Collection:
+        """The collection once each of its documents is ready or has failed."""
+        deadline = time.monotonic() + timeout
+        while (collection := self.collection(name)).counts.unfinished:
+            _pause(deadline, f"{collection.counts.unfinished} documents in {name!r} are unfinished")
+        return collection
+
+    def edit(
+        self,
+        document_id: str,
+        *,
+        metadata: Mapping[str, Any] | Keep = KEEP,
+        readers: Sequence[str] | Keep | None = KEEP,
+    ) -> Document:
+        fields = _given(metadata=metadata, readers=readers)
+        return self.request("PATCH", _document_path(document_id), Document, json=fields)
+
+    def retry(self, document_id: str) -> Document:
+        return self.request("POST", _document_path(document_id, "/retry"), Document)
+
+    def reparse(self, collection: str, *, everything: bool = False) -> list[Document]:
+        path = collection_path(collection, "/reparse")
+        return self.request("POST", path, list[Document], params={"everything": everything})
+
+    def delete(self, document_id: str) -> None:
+        self.send("DELETE", _document_path(document_id))
+
+    def text(self, document_id: str, *, version: int | None = None) -> str:
+        """The text that spans point into."""
+        return self._content(document_id, "/text", version).decode()
+
+    def original(self, document_id: str, *, version: int | None = None) -> bytes:
+        return self._content(document_id, "/original", version)
+
+    def search(
+        self, collection: str, query: str, *, k: int = 10, mode: Mode = "hybrid", **fields: Any
+    ) -> Results:
+        """`fields` are the route's others, such as `filter`, `document_ids` and `rerank`."""
+        body = {"query": query, "k": k, "mode": mode, **fields}
+        return self.request("POST", collection_path(collection, "/search"), Results, json=body)
+
+    def ask(self, collection: str, question: str, **fields: Any) -> Answer:
+        """`fields` are the route's others, such as `filter`, `document_ids` and `strict`."""
+        body = {"question": question, **fields}
+        return self.request("POST", collection_path(collection, "/ask"), Answer, json=body)
+
+    def ask_stream(self, collection: str, question: str, **fields: Any) -> Iterator[Sentence | Answer]:
+        """Each sentence as soon as it has passed its check, and then the whole answer."""
+        body = {"question": question, **fields, "stream": True}
+        for event, data in self.events(collection_path(collection, "/ask"), body):
+            if event == "sentence":
+                yield parse(Sentence, data)
+            elif event == "answer":
+                yield parse(Answer, data)
+
+    def answer(self, answer_id: str) -> Answer:
+        return self.request("GET", f"/api/answers/{segment(answer_id)}", Answer)
+
+    def trace(self, answer_id: str) -> Trace:
+        return self.request("GET", f"/api/answers/{segment(answer_id)}/trace", Trace)
+
+    def verify(self, text: str, evidence: Sequence[str], *, strict: bool = False) -> Verification:
+        """Check any text against any evidence, with the checker that answers pass through."""
+        body = {"text": text, "evidence": evidence, "strict": strict}
+        return self.request("POST", "/api/verify", Verification, json=body)
+
+    def _content(self, document_id: str, part: str, version: int | None) -> bytes:
+        params = {} if version is None else {"version": version}
+        return self.send("GET", _document_path(document_id, part), params=params).content
+
+
+def collection_path(name: str, rest: str = "") -> str:
+    return f"/api/collections/{segment(name)}{rest}"
+
+
+def _document_path(document_id: str, rest: str = "") -> str:
+    return f"/api/documents/{segment(document_id)}{rest}"
+
+
+def _given(**fields: object) -> dict[str, object]:
+    return {name: value for name, value in fields.items() if value is not KEEP}
+
+
+def _pause(deadline: float, state: str) -> None:
+    if time.monotonic() > deadline:
+        raise TimeoutError(state)
+    time.sleep(POLL_SECONDS)
+
+
+def _bodies(records: Iterable[Mapping[str, Any]]) -> Iterator[str]:
+    lines: list[str] = []
+    size = 0
+    for line in map(json.dumps, records):
+        if lines and (len(lines) == RECORDS_PER_REQUEST or size + len(line) > BYTES_PER_REQUEST):
+            yield "\n".join(lines)
+            lines, size = [], 0
+        lines.append(line)
+        size += len(line)
+    if lines:
+        yield "\n".join(lines)

@@ -1,0 +1,41 @@
+"""How anyone tells the workers that a job is waiting, without importing them."""
+
+import logging
+
+from celery import Celery
+from kombu.exceptions import OperationalError
+
+logger = logging.getLogger(__name__)
+
+QUEUES = ("parse", "embed", "eval")
+
+
+def queue_for(kind: str) -> str:
+    """Jobs that need the embedder share a queue, so that it can go to the machine with the GPU."""
+    return {"parse": "parse", "embed": "embed", "reindex": "embed"}.get(kind, "eval")
+
+
+def task_name(kind: str) -> str:
+    return f"citewell.{kind}"
+
+
+class Nudger:
+    """A nudge names a kind of job and nothing else, so losing or repeating one does no harm."""
+
+    def __init__(self, broker_url: str) -> None:
+        self._celery = Celery(broker=broker_url, set_as_current=False)
+        # An upload must not wait for a broker that is down.
+        self._celery.conf.broker_transport_options = {
+            "max_retries": 0,
+            "socket_timeout": 1,
+            "socket_connect_timeout": 1,
+        }
+
+    def nudge(self, kind: str) -> None:
+        try:
+            self._celery.send_task(task_name(kind), queue=queue_for(kind), retry=False, ignore_result=True)
+        except OperationalError as error:
+            logger.warning("The broker is down, so %s jobs wait for the sweeper: %s", kind, error)
+
+    def close(self) -> None:
+        self._celery.close()

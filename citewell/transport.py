@@ -1,0 +1,112 @@
+"""How the client speaks HTTP: typed replies, Citewell's own errors, and patience with a busy server."""
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, Self, TypeVar
+from urllib.parse import quote
+
+import httpx
+from pydantic import TypeAdapter
+
+from citewell import errors
+
+T = TypeVar("T")
+
+BUSY_TRIES = 5
+
+_ERRORS: dict[int, type[errors.CitewellError]] = {
+    kind.status: kind for kind in errors.CitewellError.__subclasses__()
+}
+
+
+class Transport:
+    """`request` and `events` reach any route, including those that `Client` has no method for."""
+
+    def __init__(self, url: str, key: str, *, timeout: float = 600) -> None:
+        if not (key.isascii() and key.isprintable() and key.strip()):
+            raise errors.Unauthorized("The key is empty, or holds a character that no key has.")
+        self.url = url.rstrip("/")
+        self._http = httpx.Client(
+            base_url=self.url,
+            headers={"Authorization": f"Bearer {key.strip()}"},
+            timeout=httpx.Timeout(timeout, connect=10),
+        )
+
+    def request(self, method: str, path: str, into: type[T], **options: Any) -> T:
+        """Send a request with httpx's `options`, and read its JSON reply as an `into`."""
+        return parse(into, self.send(method, path, **options).content)
+
+    def send(self, method: str, path: str, **options: Any) -> httpx.Response:
+        with self._opened(method, path, options) as response:
+            response.read()
+        return response
+
+    def events(self, path: str, body: dict[str, Any]) -> Iterator[tuple[str, str]]:
+        """Post, and yield each server-sent event's name and data. An `error` event is raised."""
+        with self._opened("POST", path, {"json": body}) as response:
+            name, rest = "", b""
+            # Split as bytes: the text may hold characters that Python, unlike the protocol, ends lines at.
+            for received in response.iter_bytes():
+                *lines, rest = (rest + received).split(b"\n")
+                for line in lines:
+                    field, _, value = line.decode().rstrip("\r").partition(": ")
+                    if field == "event":
+                        name = value
+                    elif field == "data" and name == "error":
+                        raise errors.Unavailable(**json.loads(value)["error"])
+                    elif field == "data":
+                        yield name, value
+
+    def close(self) -> None:
+        self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @contextmanager
+    def _opened(self, method: str, path: str, options: dict[str, Any]) -> Iterator[httpx.Response]:
+        try:
+            for tries_left in reversed(range(BUSY_TRIES)):
+                with self._http.stream(method, path, **options) as response:
+                    if response.is_success:
+                        yield response
+                        return
+                    response.read()
+                if response.status_code != errors.Busy.status or not tries_left:
+                    raise _error(response)
+                wait = response.headers.get("Retry-After", "")
+                time.sleep(int(wait) if wait.isdigit() else 1)
+        except httpx.TransportError as error:
+            raise errors.Unavailable(
+                f"Citewell at {self.url} cannot be reached: {error}", code="server_unreachable"
+            ) from error
+
+
+def parse(into: type[T], data: str | bytes) -> T:
+    value: T = _adapter(into).validate_json(data)  # type: ignore[arg-type]
+    return value
+
+
+def segment(name: str) -> str:
+    """A name as one segment of a path."""
+    return quote(name, safe="").replace(".", "%2E")
+
+
+@cache
+def _adapter(into: type) -> TypeAdapter[Any]:
+    return TypeAdapter(into)
+
+
+def _error(response: httpx.Response) -> errors.CitewellError:
+    kind = _ERRORS.get(response.status_code, errors.CitewellError)
+    try:
+        error = response.json()["error"]
+        return kind(error["message"], code=error["code"])
+    except (ValueError, KeyError, TypeError):
+        return kind(f"{response.url} answered {response.status_code} {response.reason_phrase}.")
