@@ -1,0 +1,64 @@
+"""How a version's text becomes a generation's chunks and vectors. Ingest and reindexing both come here."""
+
+from collections.abc import Sequence
+
+from ingest.chunks import chunk, embedded_input
+from ingest.parsed import Parsed
+
+from citewell.store import chunks
+from citewell.store.database import Database
+from index.embedder import Embedder
+
+# About a second of work on two cores, which is how long a small upload waits behind a large one.
+SLICE_CHUNKS = 96
+
+
+def cut(version_id: int, parsed: Parsed, embedder: Embedder) -> list[chunks.NewChunk]:
+    return [
+        chunks.NewChunk(
+            version_id,
+            piece.start,
+            piece.end,
+            parsed.text[piece.start : piece.end],
+            piece.context,
+            parsed.layout.slice(piece.start, piece.end).to_bytes(),
+        )
+        for piece in chunk(parsed, embedder.tokenizer, embedder.chunk_tokens)
+    ]
+
+
+def advance(
+    database: Database, generation_id: int, embedder: Embedder, version_ids: Sequence[int]
+) -> dict[int, float]:
+    """Embed one slice of these parsed versions, shortest first, and return the share of each that is done."""
+    tallies = _ensure_chunks(database, generation_id, embedder, version_ids)
+    shortest_first = sorted(version_ids, key=lambda id: tallies[id].chunks - tallies[id].embedded)
+    with database.system() as connection:
+        lacking = chunks.unembedded(connection, generation_id, shortest_first, SLICE_CHUNKS)
+        inputs = [embedded_input(piece.context, piece.text) for piece in lacking]
+        hashes = [embedder.input_hash(text) for text in inputs]
+        vectors = chunks.known_vectors(connection, hashes)
+    if new := {digest: text for digest, text in zip(hashes, inputs, strict=True) if digest not in vectors}:
+        vectors.update(zip(new, embedder.embed_passages(list(new.values())), strict=True))
+    with database.system() as connection:
+        rows = [(piece.id, digest, vectors[digest]) for piece, digest in zip(lacking, hashes, strict=True)]
+        chunks.add_vectors(connection, generation_id, rows)
+        tallies = chunks.tally(connection, generation_id, version_ids)
+    return {id: tally.embedded / tally.chunks if tally.chunks else 1.0 for id, tally in tallies.items()}
+
+
+def _ensure_chunks(
+    database: Database, generation_id: int, embedder: Embedder, version_ids: Sequence[int]
+) -> dict[int, chunks.Tally]:
+    """Cut the versions that were parsed under another generation."""
+    with database.system() as connection:
+        tallies = chunks.tally(connection, generation_id, version_ids)
+    for version_id in [id for id, tally in tallies.items() if not tally.chunks]:
+        with database.system() as connection:
+            text = chunks.stored_text(connection, version_id)
+        if text is not None:
+            pieces = cut(version_id, Parsed(**vars(text)), embedder)
+            with database.system() as connection:
+                chunks.add(connection, generation_id, pieces)
+            tallies[version_id] = chunks.Tally(len(pieces), 0)
+    return tallies

@@ -1,0 +1,73 @@
+"""The Celery application: one task per kind of job, and the sweeper that beat sends."""
+
+import threading
+from collections.abc import Sequence
+
+from celery import Celery, signals
+
+from citewell.discovery import modules_of
+from citewell.nudges import QUEUES, queue_for, task_name
+from citewell.settings import Settings
+from citewell.settings.server import required
+from citewell.store import jobs
+from workers import steps
+from workers.runner import Runner
+from workers.step import Step, Worker, open_worker
+
+# How long a job waits when its nudge was lost, or when it falls due later.
+SWEEP_SECONDS = 5
+
+
+def create_app(settings: Settings) -> Celery:
+    app = Celery("citewell", broker=required(settings.broker_url, "CITEWELL_BROKER_URL"))
+    app.conf.update(
+        task_ignore_result=True,
+        broker_connection_max_retries=None,
+        worker_enable_remote_control=False,
+        # Each queue has its own sweep, so that none depends on another queue's worker.
+        beat_schedule={
+            f"sweep-{queue}": {
+                "task": task_name("sweep"),
+                "schedule": SWEEP_SECONDS,
+                "args": (queue,),
+                "options": {"queue": queue, "expires": 2 * SWEEP_SECONDS},
+            }
+            for queue in QUEUES
+        },
+    )
+    return app
+
+
+def run_worker(settings: Settings, queues: Sequence[str]) -> None:
+    app = create_app(settings)
+    mine = [module.STEP for module in modules_of(steps) if queue_for(module.STEP.kind) in queues]
+    stopping = threading.Event()
+    signals.worker_shutting_down.connect(lambda **_: stopping.set(), weak=False)
+    with open_worker(settings) as worker:
+        for step in mine:
+            runner = Runner(worker, step, stopping)
+            app.task(name=task_name(step.kind))(lambda runner=runner: runner.on_nudge())
+        app.task(name=task_name("sweep"))(lambda queue: sweep(worker, mine, queue))
+        # Threads, because models hang and CUDA fails in forked processes. The spare ones serve the sweeper.
+        threads = sum(step.lanes for step in mine) + 2
+        options = ["--pool=threads", f"--concurrency={threads}", f"--queues={','.join(queues)}"]
+        quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat", "--loglevel=WARNING"]
+        app.worker_main(["--quiet", "worker", *options, *quiet])
+
+
+def run_beat(settings: Settings) -> None:
+    # The schedule is kept in memory: what is due is decided in Postgres, so beat has nothing to remember.
+    create_app(settings).start(["--quiet", "beat", "--scheduler=celery.beat:Scheduler", "--loglevel=WARNING"])
+
+
+def sweep(worker: Worker, known: Sequence[Step], queue: str) -> None:
+    """Nudge each of the queue's steps that has a job due: lost, postponed, newly planned or out of lease."""
+    with worker.database.system() as connection:
+        due = jobs.kinds_due(connection)
+    ours = [step for step in known if queue_for(step.kind) == queue]
+    for step in ours:
+        if step.kind in due:
+            worker.nudger.nudge(step.kind)
+    for step in ours:
+        if step.plan is not None:
+            step.plan(worker)

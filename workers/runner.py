@@ -1,0 +1,95 @@
+"""How a nudge turns into work: lease jobs, keep the lease alive, and account for how the turn ended."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from citewell.errors import CitewellError, Unavailable
+from citewell.store import jobs
+from workers.step import Step, Worker
+
+logger = logging.getLogger(__name__)
+
+# A task hands over to a fresh one after this long, far inside the broker's visibility timeout.
+TASK_SECONDS = 10
+
+
+class Runner:
+    """Runs one step in at most `step.lanes` threads, so that no kind of job can crowd out another."""
+
+    def __init__(self, worker: Worker, step: Step, stopping: threading.Event) -> None:
+        self._worker = worker
+        self._step = step
+        self._stopping = stopping
+        self._lanes = threading.Semaphore(step.lanes)
+        self._wanted = threading.Event()
+
+    def on_nudge(self) -> None:
+        """With every lane busy the nudge is only noted, and the next lane to end passes it on."""
+        self._wanted.set()
+        if not self._lanes.acquire(blocking=False):
+            return
+        try:
+            self._wanted.clear()
+            deadline = time.monotonic() + TASK_SECONDS
+            while not self._stopping.is_set() and self.take_turn():
+                if time.monotonic() > deadline:
+                    self._wanted.set()
+                    break
+        finally:
+            self._lanes.release()
+        if self._wanted.is_set():
+            self._worker.nudger.nudge(self._step.kind)
+
+    def take_turn(self) -> bool:
+        """Returns whether there was anything to do."""
+        database = self._worker.database
+        with database.system() as connection:
+            lease = jobs.claim(connection, self._step.kind, self._step.batch)
+        if lease is None:
+            return False
+        first = lease.jobs[0]
+        if first.attempts > jobs.MAX_ATTEMPTS:
+            cause = first.last_error or "the worker stopped each time, perhaps for lack of memory"
+            error = CitewellError(
+                f"The {self._step.kind} step failed {jobs.MAX_ATTEMPTS} times: {cause}", code="gave_up"
+            )
+            with database.system() as connection:
+                self._step.give_up(connection, lease, first, error)
+            return True
+        try:
+            with self._renewing(lease):
+                self._step.run(self._worker, lease)
+        except Exception as error:
+            logger.exception("A %s step failed on try %d", self._step.kind, first.attempts)
+            with database.system() as connection:
+                jobs.postpone(connection, lease, _cause(error))
+        else:
+            with database.system() as connection:
+                jobs.release(connection, lease)
+        return True
+
+    @contextmanager
+    def _renewing(self, lease: jobs.Lease) -> Iterator[None]:
+        done = threading.Event()
+
+        def renew() -> None:
+            while not done.wait(jobs.LEASE.total_seconds() / 3):
+                # If Postgres is down the lease may lapse, and then this turn's results are refused.
+                with suppress(Unavailable), self._worker.database.system() as connection:
+                    jobs.renew(connection, lease)
+
+        threading.Thread(target=renew, name=f"lease-{self._step.kind}", daemon=True).start()
+        try:
+            yield
+        finally:
+            done.set()
+
+
+def _cause(error: Exception) -> str:
+    """An unexpected error's own words may quote another document, so only its kind reaches the user."""
+    if isinstance(error, CitewellError):
+        return error.message
+    return f"an unexpected {type(error).__name__}; the worker's log has the details"

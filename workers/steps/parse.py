@@ -1,0 +1,72 @@
+"""The parse step: bytes to text and chunks, after which a new document is found by keyword."""
+
+import json
+import time
+from contextlib import suppress
+
+from ingest.parsed import Parsed
+from ingest.records import parse_record
+
+from citewell.errors import Unreadable
+from citewell.store import chunks, ingestion
+from citewell.store.generations import Generation
+from citewell.store.ingestion import Pending, Text
+from citewell.store.jobs import Lease
+from index.embedder import embedder_for
+from index.writing import cut
+from workers.step import PARSE_LANES, Step, Worker
+
+# Small documents are committed together, which is what makes a bulk upload quick, but none waits long.
+BATCH = 200
+TURN_SECONDS = 1.0
+
+Outcome = tuple[Pending, Text, list[chunks.NewChunk]]
+
+
+def run(worker: Worker, lease: Lease) -> None:
+    with worker.database.system() as connection:
+        turn = ingestion.next_turn(connection, lease)
+    if turn is None:
+        return
+    generation, versions = turn
+    embedder = embedder_for(generation.recipe, worker.settings)
+    deadline = time.monotonic() + TURN_SECONDS
+    outcomes: list[Outcome] = []
+    for version in versions:
+        try:
+            parsed = _parse(worker, version)
+        except Unreadable as error:
+            with worker.database.system() as connection:
+                ingestion.mark_failed(connection, lease, version.job, error)
+        else:
+            text = Text(parsed.text, parsed.title, parsed.layout, parsed.parser, parsed.warnings)
+            outcomes.append((version, text, cut(version.version_id, parsed, embedder)))
+        if time.monotonic() > deadline:
+            break
+    if outcomes:
+        _store(worker, lease, generation, outcomes)
+        worker.nudger.nudge("embed")
+
+
+def _parse(worker: Worker, version: Pending) -> Parsed:
+    with worker.database.system() as connection:
+        content = ingestion.begin_parsing(connection, version)
+    # No bytes means that the document was deleted just now; failing it then changes nothing.
+    if version.source == "record" and content:
+        return parse_record(**json.loads(content))
+    parser = worker.parsers.get()
+    try:
+        return parser.parse(version.name, content)
+    finally:
+        worker.parsers.put(parser)
+
+
+def _store(worker: Worker, lease: Lease, generation: Generation, outcomes: list[Outcome]) -> None:
+    with suppress(ingestion.GenerationSwitched), worker.database.system() as connection:
+        ours = {v.version_id for v in ingestion.settle(connection, lease, [v for v, _, _ in outcomes])}
+        if kept := [outcome for outcome in outcomes if outcome[0].version_id in ours]:
+            chunks.add(connection, generation.id, [piece for _, _, pieces in kept for piece in pieces])
+            ingestion.mark_parsed(connection, generation, [(version, text) for version, text, _ in kept])
+
+
+STEP = Step(kind="parse", run=run, give_up=ingestion.mark_failed, batch=BATCH, lanes=PARSE_LANES)
