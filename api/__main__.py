@@ -1,0 +1,41 @@
+"""`python -m api`: one API process, against the servers that the settings name."""
+
+import argparse
+import logging
+import sys
+
+import uvicorn
+
+from api.app import create_app
+from api.services import open_services
+from citewell.errors import CitewellError
+from citewell.settings import load_settings
+
+# How long requests in flight get to finish when the process is told to stop.
+GRACE_SECONDS = 5
+# Longer than clients and proxies keep an idle connection, so that the server never closes one under them.
+KEEP_ALIVE_SECONDS = 75
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m api", description="Run one Citewell API process.")
+    parser.add_argument("--host", default="127.0.0.1")
+    parser.add_argument("--port", type=int, default=8000)
+    arguments = parser.parse_args()
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    try:
+        with open_services(load_settings()) as services:
+            uvicorn.run(
+                create_app(services),
+                host=arguments.host,
+                port=arguments.port,
+                log_config=None,
+                timeout_graceful_shutdown=GRACE_SECONDS,
+                timeout_keep_alive=KEEP_ALIVE_SECONDS,
+            )
+    except CitewellError as error:
+        sys.exit(error.message)
+
+
+if __name__ == "__main__":
+    main()

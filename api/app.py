@@ -1,0 +1,26 @@
+"""The FastAPI application."""
+
+from fastapi import FastAPI
+
+from api import errors, routes
+from api.limits import BodyLimit
+from api.services import Services
+from citewell import __version__
+from citewell.discovery import modules_of
+
+
+def create_app(services: Services) -> FastAPI:
+    app = FastAPI(
+        title="Citewell",
+        version=__version__,
+        summary="Answers from your documents, every sentence checked against the span it cites.",
+        description="Offsets count Unicode code points, and `end` is exclusive.",
+        responses=errors.RESPONSES,
+        redoc_url=None,
+    )
+    app.state.services = services
+    app.add_middleware(BodyLimit)
+    errors.install(app)
+    for module in modules_of(routes):
+        app.include_router(module.router)
+    return app

@@ -1,0 +1,65 @@
+"""How every failure leaves the API: `{"error": {"code", "message"}}`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
+
+from citewell.errors import CitewellError, Invalid, TooLarge
+from citewell.records.documents import Failure
+
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "5"}}
+_PROBLEMS_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class ErrorBody:
+    error: Failure
+
+
+RESPONSES: dict[int | str, dict[str, Any]] = {
+    "4XX": {
+        "model": ErrorBody,
+        "description": "401 bad key, 403 not allowed, 404 missing or hidden, 409 name taken, "
+        "413 too large, 422 invalid, 429 busy",
+    },
+    503: {"model": ErrorBody, "description": "A needed service is down"},
+}
+
+
+def install(app: FastAPI) -> None:
+    for kind in (CitewellError, RequestValidationError, HTTPException, Exception):
+        app.add_exception_handler(kind, _respond)
+
+
+def invalid(problems: Sequence[Any], where: str = "") -> Invalid:
+    """Pydantic's list of problems as one message. It names the fields and never repeats their values."""
+    described = (
+        f"{'.'.join(ascii(part).strip(chr(39)) for part in problem['loc']) or 'value'}: {problem['msg']}"
+        for problem in problems[:_PROBLEMS_SHOWN]
+    )
+    return Invalid(where + "; ".join(described))
+
+
+async def _respond(request: Request, error: Exception) -> JSONResponse:
+    if isinstance(error, RequestValidationError):
+        error = invalid(error.errors())
+    elif isinstance(error, HTTPException) and isinstance(error.__cause__, TooLarge):
+        error = error.__cause__  # FastAPI wraps whatever is raised while it reads a body.
+    elif isinstance(error, HTTPException) and error.status_code == HTTPStatus.BAD_REQUEST:
+        error = Invalid(f"The body cannot be read: {error.__cause__ or error.detail}")
+
+    if isinstance(error, CitewellError):
+        status, code, message, headers = error.status, error.code, error.message, _HEADERS.get(error.status)
+    elif isinstance(error, HTTPException):
+        status, message, headers = error.status_code, error.detail, dict(error.headers or {})
+        code = HTTPStatus(status).name.lower()
+    else:
+        status, code, headers = 500, CitewellError.code, None
+        message = "Something went wrong on the server. Its log has the cause."
+    return JSONResponse({"error": {"code": code, "message": message}}, status, headers)

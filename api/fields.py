@@ -1,0 +1,49 @@
+"""The kinds of field that requests share, each with its limit."""
+
+import json
+import math
+import re
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+MAX_METADATA_BYTES = 64 * 1024
+MAX_METADATA_DEPTH = 16
+MAX_PRINCIPALS = 1000
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Body(BaseModel):
+    """A misspelt field is refused: ignoring `reader` would leave a document open to everyone."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+
+def storable(value: Any, depth: int = 0) -> Any:
+    """A JSON value without what Postgres cannot hold: NULs are dropped and lone surrogates replaced."""
+    if depth > MAX_METADATA_DEPTH:
+        raise ValueError(f"it is nested more than {MAX_METADATA_DEPTH} deep")
+    if isinstance(value, str):
+        return _SURROGATE.sub("\ufffd", value.replace("\0", ""))
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValueError(f"{value} is not a JSON number")
+    if isinstance(value, list):
+        return [storable(item, depth + 1) for item in value]
+    if isinstance(value, dict):
+        return {storable(key): storable(item, depth + 1) for key, item in value.items()}
+    return value
+
+
+def _small(metadata: dict[str, Any]) -> dict[str, Any]:
+    if len(json.dumps(metadata, ensure_ascii=False).encode()) > MAX_METADATA_BYTES:
+        raise ValueError(f"it is larger than {MAX_METADATA_BYTES // 1024} KB")
+    return metadata
+
+
+Storable = BeforeValidator(lambda value: storable(value))
+Text = Annotated[str, Storable]
+Metadata = Annotated[dict[str, Any], Storable, AfterValidator(_small)]
+Principals = Annotated[
+    list[Text], Field(max_length=MAX_PRINCIPALS, examples=[["user:legal-bot", "group:legal"]])
+]

@@ -1,0 +1,76 @@
+"""Routes for collections."""
+
+from typing import Annotated
+
+from fastapi import APIRouter
+from pydantic import Field
+
+from api.dependencies import App, Reader, Writer
+from api.fields import Body, Principals, Text
+from citewell.errors import Conflict, Forbidden
+from citewell.records.documents import KEEP, Collection
+from citewell.store import collections
+from citewell.store.generations import Recipe
+from index.embedder import load_embedder
+
+router = APIRouter(prefix="/api/collections", tags=["collections"])
+
+
+class CollectionFields(Body):
+    """A field that is left out is kept."""
+
+    readers: Principals | None = None
+    writers: Principals | None = None
+    """Writers can read as well."""
+    language: Annotated[Text, Field(max_length=32, examples=["german"])] | None = None
+    """The language whose stemmer keyword search uses."""
+    model: Annotated[Text, Field(max_length=512)] | None = None
+    """The embedder of a new collection. Only an administrator may name one other than the default."""
+    unlisted: bool | None = None
+    """Leave the collection out of lists."""
+
+
+@router.get("")
+def list_collections(app: App, caller: Reader, unlisted: bool = False) -> list[Collection]:
+    """The collections that the caller can read; with `unlisted`, those too."""
+    return collections.list_visible(app.database, caller, unlisted=unlisted)
+
+
+@router.put("/{name}")
+def put_collection(app: App, caller: Writer, name: str, fields: CollectionFields | None = None) -> Collection:
+    """Make a collection, private to its maker, or change whom it is shared with."""
+    fields = fields or CollectionFields()
+    given = fields.model_fields_set
+    model = fields.model or app.settings.embedding_model
+
+    def recipe() -> Recipe:
+        # Naming a model makes the server download it, or read a folder of its own.
+        if model != app.settings.embedding_model and not caller.admin:
+            raise Forbidden("Only an administrator may choose a collection's model.")
+        return load_embedder(model, app.settings).recipe
+
+    collections.put(
+        app.database,
+        caller,
+        name,
+        recipe=recipe,
+        readers=(fields.readers or []) if "readers" in given else KEEP,
+        writers=(fields.writers or []) if "writers" in given else KEEP,
+        language=fields.language if "language" in given else KEEP,
+        unlisted=KEEP if fields.unlisted is None else fields.unlisted,
+    )
+    collection = collections.get(app.database, caller, name)
+    if fields.model not in (None, collection.model):
+        raise Conflict(f"{name!r} uses {collection.model!r}. Reindex it to change that.", code="other_model")
+    return collection
+
+
+@router.get("/{name}")
+def get_collection(app: App, caller: Reader, name: str) -> Collection:
+    return collections.get(app.database, caller, name)
+
+
+@router.delete("/{name}", status_code=204)
+def delete_collection(app: App, caller: Writer, name: str) -> None:
+    """Delete the collection with its documents and answers. Only its owner may."""
+    collections.delete(app.database, caller, name)

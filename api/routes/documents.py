@@ -1,0 +1,122 @@
+"""Routes for documents that are already stored."""
+
+from typing import Annotated
+from urllib.parse import quote
+
+from fastapi import APIRouter, Path, Query, Response
+from fastapi.responses import PlainTextResponse, StreamingResponse
+
+from api.dependencies import App, Reader, Writer
+from api.fields import Body, Metadata, Principals, Text
+from citewell.errors import NotFound
+from citewell.records.documents import KEEP, Document, DocumentPage, Status
+from citewell.store import documents, uploads, versions
+
+router = APIRouter(prefix="/api", tags=["documents"])
+
+MAX_PAGE = 1000
+
+Number = Annotated[int | None, Query(description="By default, the version that search serves.")]
+
+# What users uploaded must never be run or guessed at by a browser.
+_INERT = {
+    "X-Content-Type-Options": "nosniff",
+    "Content-Security-Policy": "sandbox",
+    "Cache-Control": "no-store",
+}
+
+
+class DocumentFields(Body):
+    """A field that is left out is kept."""
+
+    readers: Principals | None = None
+    """Who, among the collection's readers, sees the document. `null` means all of them."""
+    metadata: Metadata | None = None
+    """Any JSON object, to filter on. It replaces the one before."""
+
+    def edit(self) -> documents.Edit:
+        given = self.model_fields_set
+        return documents.Edit(
+            readers=self.readers if "readers" in given else KEEP,
+            metadata=(self.metadata or {}) if "metadata" in given else KEEP,
+        )
+
+
+@router.get("/collections/{name}/documents")
+def list_documents(
+    app: App,
+    caller: Reader,
+    name: str,
+    limit: Annotated[int, Query(ge=1, le=MAX_PAGE)] = 100,
+    after: Annotated[Text, Query(description="The `next` of the page before.")] = "",
+    status: Annotated[list[Status] | None, Query()] = None,
+    name_contains: Text = "",
+) -> DocumentPage:
+    """A page of the documents that the caller can see, in order of name."""
+    return documents.list_page(
+        app.database,
+        caller,
+        name,
+        limit=limit,
+        after=after,
+        statuses=status or (),
+        name_contains=name_contains,
+    )
+
+
+@router.get("/documents/{document_id}")
+def get_document(app: App, caller: Reader, document_id: str) -> Document:
+    return documents.get(app.database, caller, document_id)
+
+
+@router.patch("/documents/{document_id}")
+def edit_document(app: App, caller: Writer, document_id: str, fields: DocumentFields) -> Document:
+    return documents.edit(app.database, caller, document_id, fields.edit())
+
+
+@router.delete("/documents/{document_id}", status_code=204)
+def delete_document(app: App, caller: Writer, document_id: str) -> None:
+    """Delete every version, and every stored answer that saw one."""
+    documents.delete(app.database, caller, document_id)
+
+
+@router.post("/documents/{document_id}/retry", status_code=202)
+def retry_document(app: App, caller: Writer, document_id: str) -> Document:
+    """Queue a failed document again."""
+    document = uploads.retry(app.database, caller, document_id)
+    app.nudge_for([document])
+    return document
+
+
+@router.get("/documents/{document_id}/text", response_class=PlainTextResponse)
+def get_text(app: App, caller: Reader, document_id: str, version: Number = None) -> Response:
+    """The text that hits and citations point into."""
+    return PlainTextResponse(versions.read_text(app.database, caller, document_id, version), headers=_INERT)
+
+
+@router.get("/documents/{document_id}/original", response_class=StreamingResponse)
+def get_original(app: App, caller: Reader, document_id: str, version: Number = None) -> Response:
+    """The bytes that were uploaded."""
+    found, parts = versions.read_original(app.database, caller, document_id, version)
+    file_name = quote(found.document_name.rpartition("/")[2], safe="")
+    headers = {
+        "Content-Disposition": f"attachment; filename*=UTF-8''{file_name}",
+        "Content-Length": str(found.size),
+    }
+    return StreamingResponse(parts, media_type="application/octet-stream", headers=_INERT | headers)
+
+
+@router.get(
+    "/documents/{document_id}/pages/{page}/image",
+    response_class=Response,
+    responses={200: {"content": {"image/png": {}}}},
+)
+def get_page_image(
+    app: App, caller: Reader, document_id: str, page: Annotated[int, Path(ge=1)], version: Number = None
+) -> Response:
+    """A page of a PDF or a scan, as the image that a span's `boxes` lie on."""
+    found, parts = versions.read_original(app.database, caller, document_id, version)
+    if found.source != "file":
+        raise NotFound(f"{found.document_name!r} is a record, and has no pages.", code="page_not_found")
+    image = app.parser.page_image(found.document_name, b"".join(parts), page)
+    return Response(image, media_type="image/png", headers=_INERT)

@@ -1,0 +1,156 @@
+"""Routes that take documents in. Each reads its body itself, once it knows that the caller may write."""
+
+import io
+import json
+from typing import Annotated, Any, TypeVar
+
+from fastapi import APIRouter, Depends, Query, Request
+from fastapi.concurrency import run_in_threadpool
+from ingest.parsers import parser_for
+from pydantic import Field, ValidationError
+from starlette.datastructures import FormData, UploadFile
+
+from api.dependencies import App, Writer
+from api.errors import invalid
+from api.fields import Text, storable
+from api.limits import MEGABYTE, allow_body, too_large
+from api.routes.documents import DocumentFields
+from api.services import Services
+from citewell.errors import Invalid, TooLarge
+from citewell.records.documents import Document
+from citewell.store import collections, uploads
+from citewell.store.access import Caller
+
+router = APIRouter(prefix="/api/collections/{name}", tags=["documents"])
+
+Fields = TypeVar("Fields", bound=DocumentFields)
+
+_FORM_FIELDS: dict[str, dict[str, Any]] = {
+    "file": {"type": "string", "format": "binary"},
+    "name": {"type": "string", "description": "The document's name; by default, the file's."},
+    "metadata": {"type": "string", "description": "A JSON object.", "examples": ['{"year": 2026}']},
+    "readers": {"type": "string", "description": "A JSON list, or null.", "examples": ['["group:legal"]']},
+}
+_FORM = {
+    "multipart/form-data": {"schema": {"type": "object", "required": ["file"], "properties": _FORM_FIELDS}}
+}
+_RECORD_EXAMPLE = '{"name": "faq-1", "title": "Refunds", "text": "Refunds take five days.", "metadata": {}}'
+_LINES = {"application/x-ndjson": {"schema": {"type": "string"}, "example": _RECORD_EXAMPLE}}
+
+
+class Record(DocumentFields):
+    """One line of a bulk upload."""
+
+    name: Text
+    text: Text
+    title: Annotated[Text, Field(max_length=4000)] = ""
+
+
+def _may_write(app: App, caller: Writer, name: str) -> Caller:
+    with app.database.as_caller(caller) as connection:
+        collections.find(connection, caller, name).require("writer")
+    return caller
+
+
+CollectionWriter = Annotated[Caller, Depends(_may_write)]
+
+
+@router.post(
+    "/documents", status_code=202, openapi_extra={"requestBody": {"required": True, "content": _FORM}}
+)
+async def upload_document(
+    app: App,
+    caller: CollectionWriter,
+    name: str,
+    request: Request,
+    bulk: Annotated[bool, Query(description="Let other uploads go first.")] = False,
+) -> Document:
+    """Store a file. New bytes under a known name make a version; the same bytes only retry a failed one."""
+    megabytes, setting = app.settings.max_upload_mb, "CITEWELL_MAX_UPLOAD_MB"
+    allow_body(request, megabytes, setting)
+    async with request.form(max_files=len(_FORM_FIELDS), max_fields=len(_FORM_FIELDS)) as form:
+        file = form.get("file")
+        if not isinstance(file, UploadFile) or len(form.getlist("file")) > 1:
+            raise Invalid("Send one file in the multipart field `file`, as with `curl -F file=@report.pdf`.")
+        if (file.size or 0) > megabytes * MEGABYTE:
+            raise too_large(megabytes, setting)
+        texts = await _text_fields(form)
+        upload = uploads.Upload(
+            name=storable(texts.pop("name", None) or file.filename or ""),
+            content=file.file,
+            edit=_validated(
+                DocumentFields, {key: _json(text, f"{key}: ") for key, text in texts.items()}
+            ).edit(),
+        )
+        [document] = await run_in_threadpool(_accept, app, caller, name, [upload], bulk)
+    return document
+
+
+@router.post("/bulk", status_code=202, openapi_extra={"requestBody": {"required": True, "content": _LINES}})
+async def upload_records(app: App, caller: CollectionWriter, name: str, request: Request) -> list[Document]:
+    """Store JSON Lines of `{name, text, title?, metadata?, readers?}`: all, or none if one is invalid."""
+    allow_body(request, app.settings.max_bulk_mb, "CITEWELL_MAX_BULK_MB")
+    records = await run_in_threadpool(_records, await request.body(), app.settings.max_bulk_records)
+    return await run_in_threadpool(_accept, app, caller, name, records, True)
+
+
+@router.post("/reparse", status_code=202)
+def reparse(app: App, caller: Writer, name: str, everything: bool = False) -> list[Document]:
+    """Parse again, as a new version, each file that an older parser read; with `everything`, each file."""
+    queued = uploads.reparse(
+        app.database, caller, name, lambda file_name, parser: everything or parser_for(file_name) != parser
+    )
+    app.nudge_for(queued)
+    return queued
+
+
+def _accept(
+    app: Services, caller: Caller, name: str, batch: list[uploads.Upload], bulk: bool
+) -> list[Document]:
+    accepted = uploads.accept(app.database, caller, name, batch, bulk=bulk)
+    app.nudge_for(accepted)
+    return accepted
+
+
+async def _text_fields(form: FormData) -> dict[str, str]:
+    """The fields beside the file. A client may send one as a part with a file name of its own."""
+    return {
+        key: value if isinstance(value, str) else (await value.read(MEGABYTE)).decode(errors="replace")
+        for key, value in form.items()
+        if key != "file" and value != ""
+    }
+
+
+def _records(body: bytes, limit: int) -> list[uploads.Upload]:
+    try:
+        text = body.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise Invalid(f"The body must be UTF-8, and byte {error.start} is not.") from None
+    lines = [(number, line) for number, line in enumerate(io.StringIO(text, newline=None), 1) if line.strip()]
+    if not lines:
+        raise Invalid("The body holds no records. Send one JSON object on each line.")
+    if len(lines) > limit:
+        raise TooLarge(f"{len(lines):,} records are more than the {limit:,} that one request may hold.")
+    batch = []
+    for number, line in lines:
+        where = f"Line {number}: "
+        record = _validated(Record, _json(line, where), where)
+        content = json.dumps({"title": record.title, "text": record.text}, ensure_ascii=False).encode()
+        batch.append(
+            uploads.Upload(name=record.name, content=io.BytesIO(content), source="record", edit=record.edit())
+        )
+    return batch
+
+
+def _json(text: str, where: str) -> object:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise Invalid(f"{where}this is not JSON ({error}).") from None
+
+
+def _validated(model: type[Fields], value: object, where: str = "") -> Fields:
+    try:
+        return model.model_validate(value)
+    except ValidationError as error:
+        raise invalid(error.errors(), where) from None

@@ -1,0 +1,55 @@
+"""Everything that the routes depend on, built once per process."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+
+from index.search import Searcher
+from ingest.sandbox import Parser
+from serving.answering import Answerer, load_answerer
+from serving.checking import Checker, load_checker
+
+from citewell import programs
+from citewell.nudges import Nudger
+from citewell.records.documents import Document
+from citewell.settings import Settings
+from citewell.settings.server import required
+from citewell.store import users
+from citewell.store.database import Database
+from index.embedder import load_embedder
+
+
+@dataclass(frozen=True)
+class Services:
+    settings: Settings
+    database: Database
+    nudger: Nudger
+    parser: Parser
+    searcher: Searcher
+    checker: Checker
+    answerer: Answerer
+
+    def nudge_for(self, documents: Iterable[Document]) -> None:
+        """Tell the workers of the steps that these documents wait for."""
+        statuses = {document.status for document in documents}
+        for status, kind in (("queued", "parse"), ("embedding", "embed")):
+            if status in statuses:
+                self.nudger.nudge(kind)
+
+
+@contextmanager
+def open_services(settings: Settings) -> Iterator[Services]:
+    """Migrate the database and load the models, so that a bad setting stops the start, not a request."""
+    with ExitStack() as stack:
+        url = required(settings.database_url, "CITEWELL_DATABASE_URL")
+        database = stack.enter_context(closing(Database(url)))
+        if settings.admin_key is not None:
+            users.ensure_first_admin(database, settings.admin_key.get_secret_value())
+        nudger = stack.enter_context(closing(Nudger(required(settings.broker_url, "CITEWELL_BROKER_URL"))))
+        parser = stack.enter_context(closing(Parser(settings, partial(programs.tesseract, settings))))
+        searcher = stack.enter_context(closing(Searcher(settings, database)))
+        load_embedder(settings.embedding_model, settings)
+        checker = load_checker(settings)
+        answerer = load_answerer(settings, database, searcher, checker)
+        yield Services(settings, database, nudger, parser, searcher, checker, answerer)
