@@ -1,0 +1,41 @@
+"""The options that several commands share, and the connection that they all use."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import typer
+
+from citewell import Client
+from citewell.settings import load_settings
+
+CollectionOption = Annotated[str, typer.Option("--collection", "-c", help="The collection to use.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
+FilterOption = Annotated[
+    str | None,
+    typer.Option(
+        "--filter", help='Only documents that match, such as {"type":"eq","key":"year","value":2026}.'
+    ),
+]
+
+
+def json_object(text: str | None, option: str) -> dict[str, Any] | None:
+    if text is None:
+        return None
+    try:
+        value = json.loads(text)
+    except ValueError as error:
+        raise typer.BadParameter(f"this is not JSON ({error}).", param_hint=option) from None
+    if not isinstance(value, dict):
+        raise typer.BadParameter("this must be a JSON object.", param_hint=option)
+    return value
+
+
+@contextmanager
+def open_client() -> Iterator[Client]:
+    """The server at CITEWELL_URL, else the running local stack, else one started for this command."""
+    from cli.stack import connect
+
+    with connect(load_settings()) as (url, key), Client(url, key) as client:
+        yield client

@@ -1,0 +1,27 @@
+"""Where a command's words go. Results go to standard output, and everything else to standard error."""
+
+import json
+import re
+
+from pydantic_core import to_jsonable_python
+from rich.console import Console
+from rich.text import Text
+
+# Markup and emoji codes are off, so that a document's own brackets and colons stay text.
+out = Console(markup=False, emoji=False, highlight=False)
+err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Someone else's text, without the characters that would command the terminal or reorder the line."""
+    return Text(_CONTROL.sub("", text), style=style)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(to_jsonable_python(value), indent=2))
+
+
+def complain(message: str) -> None:
+    err.print(Text.assemble(("Error: ", "bold red"), plain(message)), soft_wrap=True)
