@@ -1,33 +1,23 @@
 """Real services for every test: Postgres, Valkey and the whole local stack, on free ports."""
 
 import os
-import shutil
 import tempfile
 import uuid
 from contextlib import contextmanager
-from pathlib import Path
 
 import psycopg
 import pytest
 
+import citewell
 from citewell.settings.stack import StackSettings
 from cli.stack.home import Home
 from cli.stack.postgres import prepare_postgres
 from cli.stack.supervisor import Supervisor
 from cli.stack.valkey import prepare_valkey
+from tests.local_stack import Stack, temporary_home
 
 # These say where things are on this machine. Any other setting could point a test at real data.
 KEPT = ("CITEWELL_TEST_", "CITEWELL_THREADS", "CITEWELL_CACHE_DIR", "CITEWELL_CONDA_", "CITEWELL_PROGRAMS_")
-
-
-@contextmanager
-def temporary_home():
-    """Not under `tmp_path`, which Postgres cannot enter when the tests run as root."""
-    path = Path(tempfile.mkdtemp(prefix="citewell-test-"))
-    try:
-        yield path
-    finally:
-        shutil.rmtree(path, ignore_errors=True)
 
 
 def pytest_configure(config):
@@ -93,3 +83,42 @@ def broker_url():
         server = prepare_valkey(settings)
         supervisor.start(server.service())
         yield server.url
+
+
+STARTED = []
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """A stack that a test's body started ends with that test, so that they don't pile up in memory."""
+    before = len(STARTED)
+    try:
+        return (yield)
+    finally:
+        while len(STARTED) > before:
+            STARTED.pop().close()
+
+
+@pytest.fixture(scope="session")
+def start_stack():
+    """Runs `citewell serve` with these variables (`llm_url` or `CITEWELL_LLM_URL`) and gives a Stack."""
+
+    def start(*arguments, **variables):
+        STARTED.append(stack := Stack(*arguments, **variables))
+        return stack.start()
+
+    yield start
+    while STARTED:
+        STARTED.pop().close()
+
+
+@pytest.fixture(scope="session")
+def stack():
+    """The local stack with default settings. Tests share it, so each uses collections of its own."""
+    with Stack() as shared:
+        yield shared.start()
+
+
+@pytest.fixture(scope="session")
+def admin(stack):
+    return citewell.Client(stack.url, stack.key)

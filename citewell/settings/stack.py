@@ -26,7 +26,7 @@ class StackSettings(Section):
     """A Valkey or Redis server, to use instead of the local one."""
     vllm_executable: str = "vllm"
     """The program that `serve --vllm` runs, by name or path. It may belong to another environment."""
-    vllm_gpu_share: float = Field(default=0.7, gt=0, le=1)
+    vllm_gpu_share: float = Field(default=0.75, gt=0, le=1)
     """The share of GPU memory that vLLM may take. The rest is for the embedder, the checker and FAISS."""
     vllm_args: str = ""
     """More options for `vllm serve`, quoted as in a shell. They override Citewell's."""

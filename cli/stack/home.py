@@ -26,6 +26,10 @@ class Home:
         return self.path / "run"
 
     @property
+    def children(self) -> Path:
+        return self.run / "children.json"
+
+    @property
     def admin_key(self) -> Path:
         return self.path / "admin.key"
 

@@ -79,6 +79,25 @@ class Postgres:
         lock.unlink(missing_ok=True)
 
 
+def check_database(url: str) -> str:
+    """Describe a server, or say why Citewell cannot use it."""
+    try:
+        with psycopg.connect(url, connect_timeout=10) as connection:
+            major = connection.info.server_version // 10_000
+            row = connection.execute(
+                "SELECT coalesce(installed_version, default_version) FROM pg_available_extensions "
+                "WHERE name = 'vector'"
+            ).fetchone()
+    except psycopg.ProgrammingError:
+        # libpq's own message would quote the URL, password and all.
+        raise Invalid("CITEWELL_DATABASE_URL is not a Postgres URL.", code="invalid_setting") from None
+    except psycopg.Error as error:
+        raise Unavailable(f"Cannot use the database: {' '.join(str(error).split())}") from None
+    if row is None or tuple(map(int, row[0].split(".")[:2])) < (0, 8):
+        raise Unavailable(f"The database needs pgvector 0.8 or newer, and has {row[0] if row else 'none'}.")
+    return f"PostgreSQL {major} with pgvector {row[0]}"
+
+
 def data_major(home: Home) -> int | None:
     """The major version that wrote a home's data, if there is any."""
     stamp = home.database / "PG_VERSION"

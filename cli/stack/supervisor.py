@@ -9,9 +9,11 @@ import socket
 import subprocess
 import sys
 import time
+import urllib.request
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from http.client import HTTPException
 from pathlib import Path
 from typing import Self
 
@@ -62,7 +64,6 @@ class Supervisor:
 
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._ledger = home.run / "children.json"
         self._stages: list[list[str]] = []
         self._children: dict[str, _Child] = {}
 
@@ -73,7 +74,7 @@ class Supervisor:
     def __exit__(self, *_: object) -> None:
         while self._stages:
             self.stop_stage()
-        self._ledger.unlink(missing_ok=True)
+        self._home.children.unlink(missing_ok=True)
 
     def start(self, *services: Service) -> None:
         """Start services side by side and wait until all are ready. Stages stop in reverse order."""
@@ -145,18 +146,13 @@ class Supervisor:
         entries = {name: (c.process.pid, c.born) for name, c in self._children.items()}
         # A full disk must not stop a restart.
         with suppress(OSError):
-            write_private(self._ledger, json.dumps(entries))
+            write_private(self._home.children, json.dumps(entries))
         return child
 
     def _end_orphans(self) -> None:
-        """End what a killed supervisor left. An id can be reused, so the time of birth must match too."""
-        if not self._ledger.exists():
-            return
-        for pid, born in json.loads(self._ledger.read_text()).values():
-            with suppress(psutil.Error):
-                orphan = psutil.Process(pid)
-                if abs(_birth(orphan) - born) < 0.1:
-                    _kill([orphan, *_descendants(pid)])
+        """End what a killed supervisor left."""
+        for orphan in children(self._home).values():
+            _kill([orphan, *_descendants(orphan.pid)])
 
     def _log(self, name: str) -> Path:
         return self._home.logs / f"{name}.log"
@@ -175,9 +171,30 @@ class Supervisor:
         return Unavailable(f"{service.name} {what}. The end of {path}:\n{tail}", code="start_failed")
 
 
+def children(home: Home) -> dict[str, psutil.Process]:
+    """The live processes of a home's last supervisor. Ids are reused, so the time of birth must match too."""
+    found = {}
+    with suppress(FileNotFoundError):
+        for name, (pid, born) in json.loads(home.children.read_text()).items():
+            with suppress(psutil.Error):
+                process = psutil.Process(pid)
+                if is_alive(process) and abs(_birth(process) - born) < 0.1:
+                    found[name] = process
+    return found
+
+
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return int(probe.getsockname()[1])
+
+
+def responds(url: str) -> bool:
+    """Whether a server of this machine answers 200. No proxy is asked."""
+    try:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=5):
+            return True
+    except (OSError, HTTPException):
+        return False
 
 
 def is_alive(process: psutil.Process) -> bool:

@@ -8,6 +8,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from citewell import programs
+from citewell.errors import Invalid, Unavailable
 from citewell.settings.stack import StackSettings
 from cli.stack.home import Home, secret, write_private
 from cli.stack.supervisor import Service, free_port
@@ -26,15 +27,22 @@ class Valkey:
 
     def _answers(self) -> bool:
         try:
-            ping(self.url)
-        except redis.RedisError:
+            check_broker(self.url)
+        except Unavailable:
             return False
         return True
 
 
-def ping(url: str) -> None:
-    with redis.Redis.from_url(url, socket_timeout=5, retry=Retry(NoBackoff(), 0)) as client:
-        client.ping()
+def check_broker(url: str) -> str:
+    """Describe a broker, or say why Citewell cannot use it."""
+    try:
+        with redis.Redis.from_url(url, socket_timeout=5, retry=Retry(NoBackoff(), 0)) as client:
+            client.ping()
+    except ValueError:
+        raise Invalid("CITEWELL_BROKER_URL is not a redis:// URL.", code="invalid_setting") from None
+    except redis.RedisError as error:
+        raise Unavailable(f"Cannot use the broker: {error}") from None
+    return "answers"
 
 
 def prepare_valkey(settings: StackSettings) -> Valkey:

@@ -3,12 +3,11 @@ import stat
 
 import psycopg
 import pytest
-import redis
 
-from citewell.errors import Invalid
+from citewell.errors import Invalid, Unavailable
 from citewell.settings.stack import StackSettings
 from cli.stack.postgres import prepare_postgres
-from cli.stack.valkey import ping
+from cli.stack.valkey import check_broker
 
 
 def test_postgres_has_pgvector(database_url):
@@ -27,9 +26,9 @@ def test_postgres_admits_only_the_password_and_only_on_loopback(postgres):
 
 
 def test_valkey_admits_only_the_password(broker_url):
-    ping(broker_url)
-    with pytest.raises(redis.AuthenticationError):
-        ping("redis://" + broker_url.partition("@")[2])
+    check_broker(broker_url)
+    with pytest.raises(Unavailable, match=r"(?i)authenticat"):
+        check_broker("redis://" + broker_url.partition("@")[2])
 
 
 def test_root_is_told_of_a_home_that_postgres_cannot_reach(home, monkeypatch):

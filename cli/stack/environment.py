@@ -1,0 +1,42 @@
+"""How does a child process get this process's code and settings, whatever folder it runs in?"""
+
+import os
+import sys
+from pathlib import Path
+
+from pydantic import SecretStr
+from pydantic_core import to_json
+
+from citewell.settings import Settings
+
+CODE_ROOT = Path(__file__).resolve().parents[2]
+
+
+def python(module: str, *arguments: str) -> list[str]:
+    """`-P` keeps the working folder off `sys.path`."""
+    return [sys.executable, "-P", "-m", module, *arguments]
+
+
+def environment(settings: Settings) -> dict[str, str]:
+    env = {name: value for name, value in os.environ.items() if not name.upper().startswith("CITEWELL_")}
+    for name in {*settings.model_fields_set, "home"}:
+        if (value := getattr(settings, name)) is not None:
+            env[f"CITEWELL_{name.upper()}"] = _as_variable(name, value)
+    return env | {"PYTHONPATH": str(CODE_ROOT), "PYTHONUNBUFFERED": "1"}
+
+
+def anchored(model: str) -> str:
+    """A model's name, or its folder as an absolute path."""
+    return str(Path(model).absolute()) if Path(model).is_dir() else model
+
+
+def _as_variable(name: str, value: object) -> str:
+    match value:
+        case SecretStr():
+            return value.get_secret_value()
+        case Path():
+            return str(value.absolute())
+        case str():
+            return anchored(value) if name.endswith("_model") and name != "llm_model" else value
+        case _:
+            return to_json(value).decode()

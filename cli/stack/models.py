@@ -1,0 +1,16 @@
+"""Fetch the models in a process of its own, which gives back the gigabyte that exporting them takes."""
+
+import sys
+
+from serving.models import fetch_models
+
+from citewell.errors import CitewellError
+from citewell.settings import load_settings
+
+if __name__ == "__main__":
+    try:
+        fetch_models(load_settings())
+    except CitewellError as error:
+        sys.exit(error.message)
+    except KeyboardInterrupt:
+        sys.exit(130)
