@@ -82,10 +82,14 @@ services:
   worker:
     <<: *citewell
     command: [python, -m, workers, worker]
+    healthcheck: &reaches-broker
+      test: [CMD, python, -c, "import os, redis; redis.from_url(os.environ['CITEWELL_BROKER_URL']).ping()"]
+      interval: 30s
 
   beat:
     <<: *citewell
     command: [python, -m, workers, beat]
+    healthcheck: *reaches-broker
 
   vllm:
     profiles: [gpu]

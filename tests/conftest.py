@@ -77,12 +77,25 @@ def database_url(postgres, new_database):
         connection.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
 
 
-@pytest.fixture(scope="session")
-def broker_url():
+@contextmanager
+def valkey():
     with supervised() as (settings, supervisor):
         server = prepare_valkey(settings)
         supervisor.start(server.service())
         yield server.url
+
+
+@pytest.fixture(scope="session")
+def broker_url():
+    with valkey() as url:
+        yield url
+
+
+@pytest.fixture
+def own_broker_url():
+    """A broker that no other test reads or writes."""
+    with valkey() as url:
+        yield url
 
 
 STARTED = []

@@ -8,10 +8,12 @@ import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import psutil
+
 from cli.stack import presence
 from cli.stack.environment import CODE_ROOT, python
 from cli.stack.home import Home
-from cli.stack.supervisor import children
+from cli.stack.supervisor import children, is_alive
 
 
 @contextmanager
@@ -91,6 +93,16 @@ class Stack:
         """Run a `citewell` command to its end."""
         command = python("cli", *map(str, arguments))
         return subprocess.run(command, env=self.env, capture_output=True, text=True, **options)
+
+    def processes(self):
+        """Every live process that belongs to this home, found without the supervisor's help."""
+        found = []
+        for process in psutil.process_iter(["cmdline", "environ", "cwd"]):
+            facts = process.info
+            places = [*(facts["cmdline"] or ()), facts["cwd"], (facts["environ"] or {}).get("CITEWELL_HOME")]
+            if any(str(self.home) in (place or "") for place in places) and is_alive(process):
+                found.append(process)
+        return found
 
     def child(self, name):
         """The process of `postgres`, `valkey`, `api`, `worker`, `beat` or `vllm`, if it is alive."""

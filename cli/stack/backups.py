@@ -60,7 +60,7 @@ def back_up(settings: Settings, target: Path) -> None:
                 raise Invalid("The database holds nothing of Citewell's to back up.")
             conninfo, env = _login(url)
             # Vectors and uploaded files are most of it, and barely repay a slower compressor.
-            command = [_tools(settings, url) / "pg_dump", "--format=custom", "--compress=zstd:1", conninfo]
+            command = [f"{_tools(settings, url)}/pg_dump", "--format=custom", "--compress=zstd:1", conninfo]
             result = subprocess.run(command, env=env, stdout=file, stderr=subprocess.PIPE, text=True)
             if result.returncode:
                 raise Unavailable(f"The backup failed: {result.stderr.strip()}", code="backup_failed")
@@ -89,8 +89,8 @@ def restore(settings: Settings, source: Path) -> tuple[int, int]:
 def _replay(tools: Path, source: Path, url: str, prelude: str) -> None:
     """pg_restore's own transaction has no room for ours, so its script goes through psql."""
     conninfo, env = _login(url)
-    read = [tools / "pg_restore", "--file=-", "--no-owner", "--no-comments", source.absolute()]
-    run = [tools / "psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1", "--set=VERBOSITY=terse", conninfo]
+    read = [f"{tools}/pg_restore", "--file=-", "--no-owner", "--no-comments", str(source.absolute())]
+    run = [f"{tools}/psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1", "--set=VERBOSITY=terse", conninfo]
     with tempfile.TemporaryFile() as errors:
         with (
             suppress(BrokenPipeError),  # psql met an error, and has said which

@@ -19,7 +19,7 @@ from cli.stack import presence
 from cli.stack.environment import environment, python
 from cli.stack.home import Home, secret
 from cli.stack.postgres import check_database, prepare_postgres
-from cli.stack.supervisor import POLL_SECONDS, Service, Supervisor, responds
+from cli.stack.supervisor import POLL_SECONDS, Service, Supervisor, kill_group, responds
 from cli.stack.valkey import check_broker, prepare_valkey
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -36,10 +36,13 @@ def prepare(settings: Settings) -> None:
 
 
 def download_models(settings: Settings) -> None:
-    if subprocess.run(
-        python("cli.stack.models"), env=environment(settings), stdout=sys.__stderr__
-    ).returncode:
-        raise Unavailable("The models could not be fetched, for the reason above.", code="models_missing")
+    command, env = python("cli.stack.models"), environment(settings)
+    with subprocess.Popen(command, env=env, stdout=sys.__stderr__, start_new_session=True) as process:
+        try:
+            if process.wait():
+                raise Unavailable("The models could not be fetched.", code="model_unavailable")
+        finally:
+            kill_group(process.pid)
 
 
 def claim_port(host: str, port: int) -> int:

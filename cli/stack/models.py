@@ -1,4 +1,4 @@
-"""Fetch the models in a process of its own, which gives back the gigabyte that exporting them takes."""
+"""Fetches the models in a process of its own, because a download in a thread cannot be interrupted."""
 
 import sys
 
@@ -12,5 +12,3 @@ if __name__ == "__main__":
         fetch_models(load_settings())
     except CitewellError as error:
         sys.exit(error.message)
-    except KeyboardInterrupt:
-        sys.exit(130)

@@ -99,7 +99,7 @@ class Supervisor:
             if child.process.poll() is None:
                 continue
             if child.restart_at is None:
-                _kill_group(child.process.pid)
+                kill_group(child.process.pid)
                 steady = now - child.started > LONGEST_PAUSE_SECONDS
                 child.pause = 0.0 if steady else min(2 * child.pause + 0.25, LONGEST_PAUSE_SECONDS)
                 child.restart_at = now + child.pause
@@ -119,7 +119,7 @@ class Supervisor:
         for child in running:
             with suppress(subprocess.TimeoutExpired):
                 child.process.wait(max(0, asked + child.service.stop_seconds - time.monotonic()))
-            _kill_group(child.process.pid)
+            kill_group(child.process.pid)
             child.process.wait()
         _kill(descendants)
 
@@ -226,7 +226,7 @@ def _kill(processes: Sequence[psutil.Process]) -> None:
         time.sleep(POLL_SECONDS)
 
 
-def _kill_group(leader: int) -> None:
+def kill_group(leader: int) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(leader, signal.SIGKILL)
 
