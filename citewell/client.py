@@ -76,7 +76,7 @@ class Client(Transport):
             return self.request("POST", path, Document, params={"bulk": bulk}, **options)
 
     def upload_records(self, collection: str, records: Iterable[Mapping[str, Any]]) -> list[Document]:
-        """Upload any number of `{name, text, title?, metadata?, readers?}`, in several requests if need be."""
+        """Upload any number of `{name, text, title?, metadata?, readers?}`, in as few requests as fit."""
         path = collection_path(collection, "/bulk")
         headers = {"Content-Type": "application/x-ndjson"}
         return [

@@ -1,0 +1,95 @@
+"""How answers and hits look in a terminal."""
+
+import textwrap
+from collections.abc import Iterable, Sequence
+
+from rich.padding import Padding
+from rich.text import Text
+
+from citewell import Answer, Hit, Sentence, Span
+from cli.output import err, out, plain
+
+PREVIEW_CHARACTERS = 300
+
+
+class AnswerPrinter:
+    """Prints each sentence as it arrives, numbering its citations, and then what they point to."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[Span, int] = {}
+        self._said: set[str] = set()
+
+    def print(self, events: Iterable[Sentence | Answer]) -> None:
+        for event in events:
+            if isinstance(event, Sentence):
+                self._sentence(event)
+            else:
+                self._close(event)
+
+    def _sentence(self, sentence: Sentence) -> None:
+        text = _one_line(sentence.text)
+        self._said.add(text)
+        line = plain(f"“{text}”" if sentence.quoted else text)
+        if sentence.verdict != "supported":
+            line.append(f" ({sentence.verdict})", "bold red")
+        line.append(self._markers(sentence.citations), "cyan")
+        if sentence.conflicts:
+            line.append(f" (sources disagree:{self._markers(sentence.conflicts)})", "yellow")
+        out.print(line)
+
+    def _markers(self, spans: Sequence[Span]) -> str:
+        return "".join(f" [{self._numbers.setdefault(span, len(self._numbers) + 1)}]" for span in spans)
+
+    def _close(self, answer: Answer) -> None:
+        if answer.status == "abstained":
+            out.print(plain(answer.text or answer.reason or "", "yellow"))
+            if answer.nearest:
+                out.print("\nThe nearest passages:")
+                print_hits(answer.nearest)
+        elif self._numbers:
+            out.print()
+        for span, number in self._numbers.items():
+            out.print(Text.assemble((f"[{number}] ", "cyan"), plain(place(span), "bold")))
+            if (quote := _one_line(span.quote)) not in self._said:
+                out.print(Padding.indent(plain(f"“{quote}”"), 4))
+        if answer.withheld:
+            out.print(
+                f"\n{_count(len(answer.withheld), 'sentence')} withheld by the checker.", style="yellow"
+            )
+        print_notices(answer.notices)
+        drew = f"From {_count(answer.documents_cited, 'document')}, by" if answer.sentences else "By"
+        out.print(plain(f"\n{drew} {answer.generator}.", "dim"))
+
+
+def print_hits(hits: Sequence[Hit]) -> None:
+    for rank, hit in enumerate(hits, 1):
+        out.print(
+            Text.assemble((f"{rank}. ", "cyan"), plain(place(hit), "bold"), (f"  {hit.score:.3f}", "dim"))
+        )
+        quote = _one_line(hit.quote)
+        preview = quote if len(quote) <= PREVIEW_CHARACTERS else quote[:PREVIEW_CHARACTERS].rstrip() + "…"
+        out.print(Padding.indent(plain(preview), 3))
+
+
+def print_notices(notices: Sequence[str]) -> None:
+    for notice in notices:
+        err.print(plain(f"Note: {notice}", "yellow"))
+
+
+def place(span: Span) -> str:
+    """Where a person would look: the file, its page, slide or row, the heading, and the exact range."""
+    numbered = {"page": span.page, "slide": span.slide, "sheet": span.sheet, "row": span.row}
+    parts = [
+        span.document_name,
+        *(f"{what} {which}" for what, which in numbered.items() if which is not None),
+    ]
+    parts += [f"§ {textwrap.shorten(heading, 60, placeholder='…')}" for heading in span.headings[-1:]]
+    return ", ".join([*parts, f"characters {span.start}–{span.end}"])
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

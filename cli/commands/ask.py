@@ -1,0 +1,69 @@
+"""`citewell ask`."""
+
+import hashlib
+import os
+import socket
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from citewell import Client, Invalid
+from citewell.client import DEFAULT_COLLECTION
+from cli import mirror
+from cli.citing import AnswerPrinter
+from cli.folders import Patterns, list_files
+from cli.ingesting import carry_out
+from cli.options import FilterOption, JsonOption, json_object, open_client
+from cli.output import print_json
+
+
+def ask(
+    question: Annotated[str, typer.Argument(help="What you want to know.")],
+    docs: Annotated[
+        Path | None, typer.Option(exists=True, help="Answer from this file or folder, as it is now.")
+    ] = None,
+    collection: Annotated[
+        str | None,
+        typer.Option("--collection", "-c", help="The collection to use.", show_default=DEFAULT_COLLECTION),
+    ] = None,
+    filter: FilterOption = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Check against the strict threshold.")] = False,
+    flag: Annotated[bool, typer.Option("--flag", help="Show and flag what would be withheld.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Print an answer in which every sentence cites its source and has been checked against it."""
+    if not question.strip():
+        raise typer.BadParameter("it is empty.", param_hint="QUESTION")
+    fields = {
+        "filter": json_object(filter, "--filter"),
+        "strict": strict,
+        "unsupported": "flag" if flag else "withhold",
+    }
+    with open_client() as client:
+        name = _mirror(client, docs) if docs else collection or DEFAULT_COLLECTION
+        if as_json:
+            print_json(client.ask(name, question, **fields))
+        else:
+            AnswerPrinter().print(client.ask_stream(name, question, **fields))
+
+
+def _mirror(client: Client, path: Path) -> str:
+    """Mirror the path into a private collection of its own, so that no other is ever deleted from."""
+    identity = b"\0".join(map(os.fsencode, (client.me().name, socket.gethostname(), str(path.resolve()))))
+    name = f"docs-{hashlib.sha256(identity).hexdigest()[:24]}"
+    listing = list_files([path], Patterns())
+    client.put_collection(name, unlisted=True, readers=[], writers=[])
+    changes = mirror.plan(listing, client.documents(name), retry=True, deletable=lambda _: True)
+    carry_out(client, name, listing, changes)
+    # A failed replacement goes on serving its old text, which is no longer what the file says.
+    for document in client.documents(name, status=["failed"]):
+        if document.serving_version is not None:
+            client.delete(document.id)
+    if not client.collection(name).counts.ready:
+        raise Invalid(f"There is no file that Citewell can read in {path}.")
+    return name
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(ask)

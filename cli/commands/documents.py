@@ -1,0 +1,82 @@
+"""`citewell documents`, and `citewell reparse`."""
+
+from typing import Annotated
+
+import typer
+from rich.table import Table
+
+from citewell import Client, Document, NotFound
+from citewell.client import DEFAULT_COLLECTION
+from cli.ingesting import report, wait_for
+from cli.options import CollectionOption, FilterOption, JsonOption, json_object, open_client
+from cli.output import err, out, plain, print_json
+
+group = typer.Typer(name="documents", help="List, retry and delete documents.", no_args_is_help=True)
+
+
+@group.command("list")
+def list_documents(
+    collection: CollectionOption = DEFAULT_COLLECTION,
+    failed: Annotated[bool, typer.Option("--failed", help="Only those that failed, with the cause.")] = False,
+    filter: FilterOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List a collection's documents."""
+    condition = json_object(filter, "--filter")
+    with open_client() as client:
+        documents = list(client.documents(collection, status=["failed"] if failed else [], filter=condition))
+    if as_json:
+        print_json(documents)
+        return
+    table = Table("name", "version", "status", "notes", box=None, pad_edge=False)
+    table.columns[0].overflow = "fold"
+    for document in documents:
+        notes = document.error.message if document.error else " ".join(document.warnings)
+        table.add_row(plain(document.name), str(document.version), document.status, plain(notes))
+    out.print(table if documents else "There are none.")
+
+
+@group.command()
+def retry(collection: CollectionOption = DEFAULT_COLLECTION) -> None:
+    """Try each failed document again, and wait."""
+    with open_client() as client:
+        failed = list(client.documents(collection, status=["failed"]))
+        _finish(client, collection, [client.retry(document.id) for document in failed], "Retried")
+
+
+@group.command()
+def delete(
+    names: Annotated[list[str], typer.Argument(help="The documents' names.")],
+    collection: CollectionOption = DEFAULT_COLLECTION,
+) -> None:
+    """Delete documents, with all their versions and the stored answers that saw them."""
+    with open_client() as client:
+        ids = {document.name: document.id for document in client.documents(collection)}
+        if unknown := [name for name in names if name not in ids]:
+            raise NotFound(f"There is no document {unknown[0]!r} in {collection!r}. Nothing was deleted.")
+        for name in dict.fromkeys(names):
+            client.delete(ids[name])
+            err.print(plain(f"Deleted {name}."))
+
+
+def reparse(
+    collection: CollectionOption = DEFAULT_COLLECTION,
+    everything: Annotated[bool, typer.Option("--all", help="Those that today's parser read, too.")] = False,
+) -> None:
+    """Parse stored files again where a newer parser has come. Old citations keep their old version."""
+    with open_client() as client:
+        _finish(client, collection, client.reparse(collection, everything=everything), "Parsed again")
+
+
+def _finish(client: Client, collection: str, queued: list[Document], verb: str) -> None:
+    documents = wait_for(client, collection, queued)
+    report(documents)
+    failures = sum(document.status == "failed" for document in documents)
+    err.print(f"{verb}: {len(documents) - failures} ready, {failures} failed.")
+    if failures:
+        raise typer.Exit(1)
+
+
+def register(app: typer.Typer) -> None:
+    app.add_typer(group)
+    app.command()(reparse)

@@ -1,0 +1,88 @@
+"""Which files a path stands for, and what each is called as a document."""
+
+import hashlib
+import os
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ingest.parsers import parser_for
+from pathspec import GitIgnoreSpec
+
+from citewell.errors import Invalid
+
+# Hidden files, and the lock files that Office leaves beside an open document.
+_NEVER = (".*", "~$*", "__pycache__/", "node_modules/")
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    path: Path
+
+    def sha256(self) -> str:
+        with self.path.open("rb") as content:
+            return hashlib.file_digest(content, "sha256").hexdigest()
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The files to upload, and the names of those passed over because no reader takes their format."""
+
+    files: tuple[File, ...]
+    unsupported: tuple[str, ...]
+
+
+class Patterns:
+    """Which names count, in the pattern language of `.gitignore`."""
+
+    def __init__(self, include: Sequence[str] = (), exclude: Sequence[str] = ()) -> None:
+        self._include = GitIgnoreSpec.from_lines(include or ["*"])
+        self._exclude = GitIgnoreSpec.from_lines([*_NEVER, *exclude])
+
+    def excludes(self, name: str) -> bool:
+        return self._exclude.match_file(name)
+
+    def admits(self, name: str) -> bool:
+        return self._include.match_file(name) and not self.excludes(name)
+
+
+def list_files(paths: Sequence[Path], patterns: Patterns) -> Listing:
+    """A file is named by its own name, and a file in a folder by its path from that folder."""
+    files: dict[str, File] = {}
+    unsupported = []
+    for path in paths:
+        named = not path.is_dir()
+        for file in [File(document_name(path.name), path)] if named else _walk(path, patterns):
+            if not named and parser_for(file.name) is None:
+                unsupported.append(file.name)
+            elif not files.setdefault(file.name, file).path.samefile(file.path):
+                raise Invalid(
+                    f"{files[file.name].path} and {file.path} would both be the document {file.name!r}. "
+                    "Add the folder above them, or use a collection for each.",
+                    code="duplicate_name",
+                )
+    return Listing(tuple(files.values()), tuple(unsupported))
+
+
+def document_name(relative_path: str) -> str:
+    """The same on every system: macOS decomposes accents, and an old name may not be UTF-8 at all."""
+    return unicodedata.normalize("NFC", os.fsencode(relative_path).decode(errors="backslashreplace"))
+
+
+def _walk(root: Path, patterns: Patterns) -> Iterator[File]:
+    def name(path: Path) -> str:
+        return document_name(path.relative_to(root).as_posix())
+
+    def stop(error: OSError) -> None:
+        # A folder that cannot be read must not look empty, or a mirror would delete its documents.
+        raise error
+
+    for folder, subfolders, names in os.walk(root, onerror=stop):
+        subfolders[:] = sorted(
+            sub for sub in subfolders if not patterns.excludes(f"{name(Path(folder, sub))}/")
+        )
+        for path in sorted(Path(folder, file_name) for file_name in names):
+            if path.is_file() and patterns.admits(name(path)):
+                yield File(name(path), path)
