@@ -50,10 +50,10 @@ class Database:
         """A transaction in which Postgres itself shows only what the caller may read."""
         with self.system() as connection:
             connection.execute(
-                """SELECT set_config('role', 'citewell_caller', true),
-                          set_config('citewell.user_id', %s::text, true),
-                          set_config('citewell.admin', %s::text, true),
-                          set_config('citewell.principals', %s::text[]::text, true)""",
+                """SELECT set_config('role', 'citewell_caller', true) AS role,
+                          set_config('citewell.user_id', %s::text, true) AS user_id,
+                          set_config('citewell.admin', %s::text, true) AS admin,
+                          set_config('citewell.principals', %s::text[]::text, true) AS principals""",
                 (caller.id, caller.admin, caller.principals),
             )
             yield connection
