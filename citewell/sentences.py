@@ -63,7 +63,7 @@ _WIDE = re.compile(r"[\u2e80-\u9fff\uac00-\ud7af\uff00-\uff60]")
 _LABEL = re.compile(
     rf"[#>*_\s-]*(?:(?:Section|Article|Clause|Chapter|Part|Step|Figure|Fig\.|Table|§)\s*)?{_NUMBER}"
 )
-_SOURCE_MARKS = r"(?: ?\[\^?\d{1,3}(?:[,–-] ?\d{1,3}){0,9}\]){0,12}"
+_SOURCE_MARKS = r"[⁰¹²³⁴-⁹]{0,3}(?: ?\[\^?\d{1,3}(?:[,–-] ?\d{1,3}){0,9}\]){0,12}"
 _STOP = re.compile(
     rf"(?P<stop>[.!?…؟۔।]{{1,6}})(?P<closers>(?:[\"'”’“»«)\]*_`]| »){{0,4}}){_SOURCE_MARKS}(?=\s|$)"
     rf"|(?:[。！？｡]|(?<=[\u3040-\u9fff])[!?])[。！？」』”’）)】》]*{_SOURCE_MARKS}"

@@ -1,8 +1,24 @@
 """The limits on reading a file."""
 
+from pydantic import Field, PositiveFloat, PositiveInt
+
 from citewell.settings.section import Section
 
 
 class ParsingSettings(Section):
-    max_upload_mb: int = 256
+    max_upload_mb: PositiveInt = 256
     """The largest file that is accepted."""
+    max_pages: PositiveInt = 10_000
+    """The most pages or slides in one file."""
+    max_unpacked_mb: PositiveInt = 2048
+    """The most that a DOCX, PPTX, XLSX or EPUB file may unpack to, and the most text that a file may give."""
+    max_nesting: int = Field(default=100, ge=1, le=250)
+    """How deep JSON values, or e-mails attached to e-mails, may lie within each other."""
+    max_megapixels: PositiveInt = 150
+    """The largest image. An A3 page scanned at 600 dpi has 70."""
+    parse_seconds: PositiveFloat = 900
+    """How long reading one file may take. Each page that needs OCR starts the clock again."""
+    parse_memory_mb: PositiveInt = 4096
+    """How much memory reading one file may take."""
+    ocr_languages: str = Field(default="eng", pattern=r"^[\w/]+(\+[\w/]+)*$")
+    """The languages of scanned pages, as Tesseract names them: `eng+deu`."""

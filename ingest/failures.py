@@ -1,0 +1,43 @@
+"""Why can a file not be read, and what can its owner do about it?"""
+
+from citewell.errors import Unreadable
+
+
+def empty() -> Unreadable:
+    return Unreadable("The file is empty. Check that it was saved or copied completely.", code="empty")
+
+
+def no_text(*details: str) -> Unreadable:
+    advice = "If it does show writing, scan it again at 300 dpi or export it as PDF."
+    return Unreadable(" ".join(("The file holds no text.", *details, advice)), code="no_text")
+
+
+def password_protected() -> Unreadable:
+    return Unreadable(
+        "The file is protected by a password or DRM. Save an unprotected copy and upload that.",
+        code="password_protected",
+    )
+
+
+def damaged(cause: str) -> Unreadable:
+    return Unreadable(
+        f"The file is damaged, or is not what its name says: {cause.rstrip('.')}. "
+        "Open it in the program that made it, and save a new copy.",
+        code="damaged",
+    )
+
+
+def unsupported(what: str, advice: str) -> Unreadable:
+    return Unreadable(f"Citewell does not read {what}. {advice}", code="unsupported")
+
+
+def past_limit(fact: str, setting: str, code: str = "too_large") -> Unreadable:
+    return Unreadable(f"{fact}. Split the file, or raise CITEWELL_{setting.upper()}.", code=code)
+
+
+def ocr_failed(cause: str) -> Unreadable:
+    return Unreadable(
+        f"OCR could not be run: {cause.rstrip('.')}. "
+        "Install Tesseract with the languages in CITEWELL_OCR_LANGUAGES, then retry the document.",
+        code="ocr_failed",
+    )

@@ -1,0 +1,156 @@
+"""What are a page's paragraphs and table rows?"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+from statistics import median
+
+import numpy as np
+
+from ingest.draft import CELL_SEPARATOR, Words
+from ingest.printed.columns import columns_of
+from ingest.printed.lines import BULLETS, CJK, Face, Line, Run, lines_of, pitch, runs_of, usual_pitch
+from ingest.printed.tables import Cells, rows_of, tables_of
+
+BREAK_HYPHEN = "\u00ad"
+"""Stands for a hyphen at a line's end, until the whole document can tell whether it belongs to the word."""
+
+# The share of a page's height, at its top and at its foot, in which running headers are looked for.
+_MARGIN = 0.14
+_MOST_MARGIN_LINES = 3
+# A line that ends before this share of its neighbours' width was not broken by the margin.
+_FULL_LINE = 0.75
+
+ITEM = re.compile(
+    rf"[{BULLETS}]|(?:[-–*]|\(?(?:\d{{1,2}}|[a-z]|[ivx]{{2,4}})[.)]|\[\d+\]) |\d+(?:\.\d+)+\.? [A-Z]"
+)
+FINISHED = re.compile(r"[.!?:؟。！？：][\"'”’)\]」』）]*[⁰¹²³⁴-⁹]*$")
+_UNSPACED = re.compile(f"[{CJK}]")
+
+
+@dataclass(slots=True)
+class Block:
+    """A paragraph, or a row of a table."""
+
+    text: str
+    words: Words
+    page: int
+    column: int
+    size: float
+    is_bold: bool
+    line_count: int
+    cells: tuple[str, ...] = ()
+    is_marginal: bool = False
+    """It stands apart from the body: at the page's top or foot, or written sideways."""
+    is_running: bool = False
+    """It is repeated in the margin of later pages."""
+    fills_last_line: bool = False
+    opens_table: bool = False
+
+
+def blocks_of(faces: Sequence[Face], page: int) -> list[Block]:
+    """In reading order. The direction in which most is written is the page's body."""
+    blocks: list[Block] = []
+    for rank, face in enumerate(sorted(faces, key=lambda face: -len(face.words))):
+        top, body, foot = _without_margins(lines_of(runs_of(face)), face.height)
+        columns = list(columns_of([run for line in body for run in line]))
+        # With one column, its lines may all be short; the page shows how long they could have been.
+        reach = 0.75 * face.width if len(columns) == 1 else 0
+        for lines in (top, *columns, foot):
+            for block in _blocks_in(lines, page, len(blocks), reach):
+                block.is_marginal = rank > 0 or lines is top or lines is foot
+                blocks.append(block)
+    return blocks
+
+
+def joint(above: str, below: str) -> str:
+    """What stands between the end of one line and the start of the next."""
+    is_hyphenated = above[-1] in f"-{BREAK_HYPHEN}" and above[-2:-1].strip()
+    return "" if is_hyphenated or (_UNSPACED.match(above[-1]) and _UNSPACED.match(below)) else " "
+
+
+def _without_margins(lines: list[Line], height: float) -> tuple[list[Line], list[Line], list[Line]]:
+    pitches = [pitch(above[0], below[0]) for above, below in pairwise(lines)]
+    usual = max(sorted(pitches)[len(pitches) // 4], 1.2) if len(pitches) > 4 else 1.2
+    gaps = [at for at, value in enumerate(pitches, 1) if value > usual + 0.7]
+    near_top = (
+        at for at in gaps if at <= _MOST_MARGIN_LINES and lines[at - 1][0].baseline < _MARGIN * height
+    )
+    first = max(near_top, default=0)
+    near_foot = (
+        at
+        for at in gaps
+        if at >= max(first, len(lines) - _MOST_MARGIN_LINES)
+        # Books and papers set a bare page number well above the paper's edge.
+        and lines[at][0].baseline > (1 - _MARGIN * (2 if lines[at][0].text.isdigit() else 1)) * height
+    )
+    last = min(near_foot, default=len(lines))
+    return lines[:first], lines[first:last], lines[last:]
+
+
+def _blocks_in(lines: list[Line], page: int, column: int, reach: float) -> Iterator[Block]:
+    reach = max([reach, *(line[-1].right for line in lines)])
+    for is_table, group in groupby(rows_of(lines), lambda row: len(row) > 1):
+        if is_table:
+            for table in tables_of(list(group)):
+                rows = [_block(row, page, column) for row in table]
+                rows[0].opens_table = True
+                yield from rows
+            continue
+        for paragraph in _paragraphs([run for row in group for run in row[0]], reach):
+            block = _block([paragraph], page, column)
+            last = paragraph[-1]
+            block.fills_last_line = last.right - last.left > _FULL_LINE * (reach - last.left) > 8 * last.size
+            yield block
+
+
+def _paragraphs(lines: list[Run], reach: float) -> Iterator[list[Run]]:
+    leading = usual_pitch(lines)
+    first = 0
+    for at in range(1, len(lines)):
+        near = lines[max(0, at - 3) : at + 3]
+        # An inset passage, such as an abstract, has a margin of its own.
+        runs_on = any(line.text[0].islower() for line in near[1:])
+        margin = max(line.right for line in near) if runs_on else reach
+        if _begins_paragraph(lines[at - 1], lines[at], leading, margin):
+            yield lines[first:at]
+            first = at
+    yield lines[first:]
+
+
+def _begins_paragraph(above: Run, line: Run, leading: float, margin: float) -> bool:
+    if pitch(above, line) > leading + 0.35 or abs(above.size - line.size) > 0.08 * above.size:
+        return True
+    is_finished = FINISHED.search(above.text) is not None
+    room = margin - above.right - (line.words[0].right - line.words[0].left)
+    is_short = room > (1 - _FULL_LINE) * (margin - above.left)
+    if ITEM.match(line.text):
+        return is_finished or is_short or line.text[0] in BULLETS or above.text.endswith((";", " and", " or"))
+    if (line.text[0].islower() and not is_finished) or above.text.endswith((",", "-", BREAK_HYPHEN)):
+        return False
+    if is_finished and (room > 2 * line.size or line.left > above.left + 0.7 * line.size):
+        return True
+    return above.is_bold != line.is_bold or is_short
+
+
+def _block(cells: Cells, page: int, column: int) -> Block:
+    text = ""
+    boxes = []
+    texts = []
+    for place, cell in enumerate(cells):
+        text += (CELL_SEPARATOR if text else CELL_SEPARATOR.lstrip()) if place else ""
+        start = len(text)
+        for line in cell:
+            if len(text) > start:
+                if text.endswith("-") and text[-2:-1].isalpha():
+                    text = text[:-1] + BREAK_HYPHEN
+                text += joint(text, line.text)
+            for at, word in enumerate(line.words):
+                text += " " + word.text if at and word.follows_space else word.text
+                boxes.append((len(text) - len(word.text), len(text), *word.box))
+        texts.append(text[start:])
+    lines = [line for cell in cells for line in cell]
+    size, is_bold = median(line.size for line in lines), all(line.is_bold for line in lines)
+    words = np.array(boxes, np.float32)
+    return Block(text, words, page, column, size, is_bold, len(lines), tuple(texts) if len(cells) > 1 else ())

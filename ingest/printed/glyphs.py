@@ -1,0 +1,131 @@
+"""Which words does a PDF page's text layer hold, and where?"""
+
+import ctypes
+import math
+import re
+import unicodedata
+from collections.abc import Iterator
+from contextlib import closing
+
+import pypdfium2 as pdfium
+from pypdfium2 import raw
+
+from ingest.printed.lines import ARABIC_AND_HEBREW, CJK, Face, Rectangle, Word, turned
+
+# PDFium puts this in place of a hyphen at a line's end, and no line break after it.
+_HYPHEN = "\x02"
+_WORD = re.compile(rf"[{CJK}]|[{ARABIC_AND_HEBREW}]+|[^\s{CJK}{ARABIC_AND_HEBREW}{_HYPHEN}]+{_HYPHEN}?")
+_SCRIPT_CHANGE = re.compile(f"[A-Za-z][{ARABIC_AND_HEBREW}](?<![،؛؟])")
+_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+_DIGIT = re.compile("[0-9]")
+_BOLD = re.compile(rb"bold|black|heavy|demi|-medi(?!um)|bx\d|bx$", re.IGNORECASE)
+_PRESENTATION_FORM = re.compile("[\ufb00-\ufdff\ufe70-\ufefc\u2f00-\u2fdf]")
+_UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\ufeff\ufffe\uffff]")
+# Old TeX fonts draw an accent and then its letter.
+_ACCENTS = {"¨": "\u0308", "´": "\u0301", "ˆ": "\u0302", "˜": "\u0303", "˘": "\u0306", "ˇ": "\u030c"}
+_ACCENTED = re.compile(f"([{''.join(_ACCENTS)}])([aeiouyncgzAEIOU])")
+_ALEF_LAM = re.compile("[اأإآ]ل")
+# Word's bullets, which it takes from the Symbol and Wingdings fonts.
+_SYMBOLS = str.maketrans({_HYPHEN: "-", "\uf0b7": "•", "\uf0a7": "▪", "\uf0d8": "•", "\uf0fc": "•"})
+_SLANTED = 4
+"""The direction of watermarks, after the four that are square to the page."""
+
+
+def faces_of(page: pdfium.PdfPage) -> list[Face]:
+    with closing(page.get_textpage()) as layer:
+        glyphs = _Glyphs(page, layer.raw)
+        words: dict[int, list[Word]] = {}
+        for direction, word in glyphs.words():
+            words.setdefault(direction, []).append(word)
+    sides = glyphs.width, glyphs.height
+    return [Face(found, *(sides[::-1] if direction % 2 else sides)) for direction, found in words.items()]
+
+
+class _Glyphs:
+    def __init__(self, page: pdfium.PdfPage, layer: object) -> None:
+        self._layer = layer
+        self._left, bottom, right, self._top = page.get_bbox()
+        self.width, self.height = right - self._left, self._top - bottom
+        self._quarters = page.get_rotation() // 90
+        self._shown = (self.height, self.width) if self._quarters % 2 else (self.width, self.height)
+        self._rectangle, self._matrix = raw.FS_RECTF(), raw.FS_MATRIX()
+        self._x, self._y = ctypes.c_double(), ctypes.c_double()
+        self._font = ctypes.create_string_buffer(128)
+
+    def words(self) -> Iterator[tuple[int, Word]]:
+        # Read one by one, since PDFium's own string leaves some characters out and so loses count.
+        count = raw.FPDFText_CountChars(self._layer)
+        text = "".join([chr(min(raw.FPDFText_GetUnicode(self._layer, at), 0x10FFFF)) for at in range(count)])
+        end = -1
+        for match in _WORD.finditer(text):
+            if spelling := self._spelling(match):
+                is_apart = match.start() != end or _SCRIPT_CHANGE.match(text, end - 1) is not None
+                follows_space = is_apart and not unicodedata.combining(spelling[0])
+                if found := self._word(spelling, match.start(), match.end() - 1, follows_space):
+                    yield found
+                end = match.end()
+
+    def _spelling(self, match: re.Match[str]) -> str:
+        word = self._with_raised_digits(match)
+        if word.isascii() and word.isprintable():
+            return word
+
+        def lam_first(pair: re.Match[str]) -> str:
+            # PDFium reverses right-to-left text letter by letter, also the two that share one glyph.
+            at = match.start() + pair.start()
+            return pair.group()[::-1] if self._origin(at) == self._origin(at + 1) else pair.group()
+
+        word = _ALEF_LAM.sub(lam_first, word).translate(_SYMBOLS)
+        word = word.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
+        word = _PRESENTATION_FORM.sub(lambda form: unicodedata.normalize("NFKC", form.group()), word)
+        word = _ACCENTED.sub(lambda pair: pair[2] + _ACCENTS[pair[1]], word)
+        return unicodedata.normalize("NFC", _UNPRINTABLE.sub("\ufffd", word)).strip()
+
+    def _with_raised_digits(self, match: re.Match[str]) -> str:
+        """Without this, a fee of $500 with footnote 1 would read as $5001."""
+        word = match.group()
+        if len(word) == 1 or not _DIGIT.search(word):
+            return word
+        boxes = [self._box(at) for at in range(*match.span())]
+        _, top, _, bottom = max(boxes, key=lambda box: box[3] - box[1])
+        height = bottom - top
+        if boxes[-1][0] <= boxes[0][0] + 0.1 * height:
+            return word  # It runs up, down or upside down.
+        return "".join(
+            letter.translate(_RAISED)
+            if box[3] < bottom - height / 4 and box[3] - box[1] < 0.9 * height
+            else letter
+            for letter, box in zip(word, boxes, strict=True)
+        )
+
+    def _origin(self, at: int) -> tuple[float, float]:
+        raw.FPDFText_GetCharOrigin(self._layer, at, self._x, self._y)
+        return self._x.value - self._left, self._top - self._y.value
+
+    def _box(self, at: int) -> Rectangle:
+        box = self._rectangle
+        raw.FPDFText_GetLooseCharBox(self._layer, at, box)
+        return box.left - self._left, self._top - box.top, box.right - self._left, self._top - box.bottom
+
+    def _word(self, text: str, first: int, last: int, follows_space: bool) -> tuple[int, Word] | None:
+        a, b = self._box(first), self._box(last)
+        box = min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
+        if box[2] < 0 or box[3] < 0 or box[0] > self.width or box[1] > self.height:
+            return None
+        matrix = self._matrix
+        raw.FPDFText_GetMatrix(self._layer, first, matrix)
+        points = raw.FPDFText_GetFontSize(self._layer, first)
+        angle = math.atan2(matrix.b * points, matrix.a * points) / (math.pi / 2)
+        quarters = round(angle) % 4
+        left, top, right, bottom = turned(box, quarters, self.width, self.height)
+        baseline = turned(self._origin(first) * 2, quarters, self.width, self.height)[1]
+        size = abs(points) * math.hypot(matrix.c, matrix.d)
+        if not (bottom - top) / 4 < size < (bottom - top) * 4:
+            size = max(bottom - top, 1)  # Bitmap fonts state no true size.
+        raw.FPDFText_GetFontInfo(self._layer, first, self._font, len(self._font), None)
+        is_bold = _BOLD.search(self._font.value) is not None
+        shown = turned(box, self._quarters, self.width, self.height)
+        width, height = self._shown
+        fractions = shown[0] / width, shown[1] / height, shown[2] / width, shown[3] / height
+        word = Word(text, left, right, baseline, size, is_bold, follows_space, fractions)
+        return (quarters if abs(angle - round(angle)) < 0.15 else _SLANTED), word

@@ -1,0 +1,159 @@
+"""Which words stand together on a line? Distances are in ems: multiples of the type's size."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+Rectangle = tuple[float, float, float, float]
+"""Left, top, right and bottom, measured from the top left."""
+
+CJK = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef"
+ARABIC_AND_HEBREW = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"
+RIGHT_TO_LEFT = re.compile(f"[{ARABIC_AND_HEBREW}]")
+BULLETS = "•◦▪‣●■"
+
+# A word space is a third of an em, or 0.6 in a fixed-width font; gutters start at one.
+_WIDEST_SPACE = 0.85
+_WIDEST_BULLET_INDENT = 4
+
+
+class Word(NamedTuple):
+    """Its position is measured with the page turned so that it reads upright; `box` is where it is shown."""
+
+    text: str
+    left: float
+    right: float
+    baseline: float
+    size: float
+    is_bold: bool
+    follows_space: bool
+    box: Rectangle
+
+
+class Face(NamedTuple):
+    """The words of a page that run in one direction, in the order in which they were drawn."""
+
+    words: list[Word]
+    width: float
+    height: float
+
+
+@dataclass(slots=True)
+class Run:
+    """Words that follow each other with no more than a space between them."""
+
+    words: list[Word]
+    order: int
+    text: str
+    left: float
+    right: float
+    baseline: float
+    size: float
+
+    @classmethod
+    def of(cls, words: list[Word], order: int) -> "Run":
+        # The typical word, since the first may be a footnote's mark and the largest a bracket.
+        weighted = [word for word in words for _ in word.text[:4]]
+        typical = sorted(weighted, key=lambda word: word.size)[len(weighted) // 2]
+        text = "".join(" " * word.follows_space + word.text for word in words).lstrip()
+        left, right = min(word.left for word in words), max(word.right for word in words)
+        return cls(words, order, text, left, right, typical.baseline, typical.size)
+
+    @property
+    def is_bold(self) -> bool:
+        return all(word.is_bold for word in self.words if word.text[0].isalpha()) and self.words[-1].is_bold
+
+
+Line = list[Run]
+"""The runs at one height, from left to right."""
+
+
+def turned(box: Rectangle, quarters: int, width: float, height: float) -> Rectangle:
+    """Where a box lies once its page has been turned clockwise."""
+    left, top, right, bottom = box
+    if quarters == 1:
+        return height - bottom, left, height - top, right
+    if quarters == 2:
+        return width - right, height - bottom, width - left, height - top
+    if quarters == 3:
+        return top, width - right, bottom, width - left
+    return box
+
+
+def runs_of(face: Face) -> list[Run]:
+    words = face.words
+    if 2 * sum(1 for word in words if RIGHT_TO_LEFT.search(word.text)) > len(words):
+        # In a mirror, columns, cells and indents of Arabic and Hebrew lie as those of English do.
+        words = [word._replace(left=face.width - word.right, right=face.width - word.left) for word in words]
+    groups: list[list[Word]] = []
+    reach = words[0]
+    for word in words:
+        if groups and _follows(reach, word, is_bullet=len(groups[-1]) == 1 and reach.text in BULLETS):
+            groups[-1].append(word)
+            # Subscripts and superscripts are measured against the text that carries them.
+            carrier = reach if word.size < 0.9 * reach.size else word
+            reach = carrier._replace(left=min(reach.left, word.left), right=max(reach.right, word.right))
+        else:
+            groups.append([word])
+            reach = word
+    runs = (Run.of(group, order) for order, group in enumerate(groups))
+    return [run for line in lines_of(runs) for run in _rejoined(line)]
+
+
+def _follows(reach: Word, word: Word, *, is_bullet: bool) -> bool:
+    size = min(max(word.size, reach.size), 2 * min(word.size, reach.size))
+    widest = _WIDEST_BULLET_INDENT if is_bullet else _WIDEST_SPACE
+    gap = max(word.left - reach.right, reach.left - word.right)
+    return abs(word.baseline - reach.baseline) < 0.7 * size and gap < widest * size
+
+
+def _rejoined(line: Line) -> list[Run]:
+    """Neighbours that were not drawn one after the other, as where a line changes direction."""
+    groups = [[line[0]]]
+    right = line[0].right
+    for run in line[1:]:
+        if run.left - right < _WIDEST_SPACE * min(run.size, groups[-1][-1].size):
+            groups[-1].append(run)
+        else:
+            groups.append([run])
+        right = max(right, run.right)
+    return [merged(group) for group in groups]
+
+
+def lines_of(runs: Iterable[Run]) -> list[Line]:
+    """From the top of the page down."""
+    lines: list[Line] = []
+    for run in sorted(runs, key=lambda run: run.baseline):
+        if lines and run.baseline - lines[-1][0].baseline < 0.45 * max(run.size, lines[-1][0].size):
+            lines[-1].append(run)
+        else:
+            lines.append([run])
+    return [sorted(line, key=lambda run: run.left) for line in lines]
+
+
+def merged(runs: Sequence[Run]) -> Run:
+    """One run for several that share a line."""
+    if len(runs) == 1:
+        return runs[0]
+    if any(RIGHT_TO_LEFT.search(run.text) for run in runs):
+        runs = sorted(runs, key=lambda run: run.order)
+    words = [word for run in runs for word in (run.words[0]._replace(follows_space=True), *run.words[1:])]
+    return Run.of(words, min(run.order for run in runs))
+
+
+def pitch(above: Run, below: Run) -> float:
+    """From one baseline to the next, in ems."""
+    return (below.baseline - above.baseline) / max(above.size, below.size)
+
+
+def usual_pitch(lines: Sequence[Run]) -> float:
+    """The pitch within paragraphs: where a sentence is seen to run on, or failing that, ordinary leading."""
+    pitches = Counter(
+        round(pitch(above, below), 1)
+        for above, below in pairwise(lines)
+        if below.text[0].islower() or ("\u2e80" <= below.text[0] <= "\u9fff" and len(above.text) > 25)
+    )
+    return next((value for value, _ in pitches.most_common() if 1 <= value <= 2.6), 1.3)

@@ -1,0 +1,38 @@
+"""What is a document called?"""
+
+import re
+from pathlib import PurePosixPath
+
+from ingest.decoding import clean
+
+LONGEST_TITLE = 150
+
+# What programs and templates write where nobody has given a title.
+_DEFAULT = re.compile(
+    r"(untitled|unknown|title|document|presentation|powerpoint|slide|book|sheet|word|[\d\W])*"
+    r"|microsoft \w+ - .*|.*\.[a-z]{2,4}",
+    re.IGNORECASE,
+)
+
+
+def one_line(text: str) -> str:
+    return " ".join(clean(text).split())
+
+
+def stated_title(title: str | None) -> str:
+    """A title from a file's properties, unless it is a program's default."""
+    title = one_line(title or "")
+    return "" if len(title) > LONGEST_TITLE or _DEFAULT.fullmatch(title) else title
+
+
+def is_title_like(line: str) -> bool:
+    """Does this read as a name rather than as a sentence?"""
+    is_sentence = line.endswith((*".,;:!。，；：",)) and not line.endswith(("Inc.", "Ltd.", "Co.", "Corp."))
+    return len(line) <= LONGEST_TITLE and not is_sentence and any(letter.isalpha() for letter in line)
+
+
+def readable_name(name: str, *, folders: int = 0) -> str:
+    """`contracts/acme_msa-2024.pdf` as "acme msa 2024", after as many of its nearest folders as asked for."""
+    path = PurePosixPath(name)
+    parts = (*path.parts[:-1], path.stem)[-1 - folders :]
+    return one_line(re.sub(r"[_/-]+", " ", " ".join(parts)))[:LONGEST_TITLE]
