@@ -19,7 +19,7 @@ from filelock import FileLock
 from citewell.errors import Unavailable
 from citewell.settings.inference import InferenceSettings
 from index.inference.model import Card, Model, Task, plain_tokenizer
-from index.inference.weights import Weights, find_weights
+from index.inference.weights import Weights, download_weights, local_weights
 
 EXPORT_FORMAT = 1  # Raise this when a change to the export should redo the cached ones.
 PACKAGES = Path(__file__).parents[2]
@@ -49,6 +49,15 @@ def prepare_model(name: str, task: Task, settings: InferenceSettings, *, int8: b
     return _prepare(name, task, int8, settings.cache_dir, settings.runtime)
 
 
+def is_prepared(name: str, task: Task, settings: InferenceSettings, *, int8: bool = False) -> bool:
+    """Would loading the model need neither a download nor an export?"""
+    home = _home(name, settings.cache_dir)
+    weights = local_weights(name, home)
+    if weights is None:
+        return False
+    return bool(_torch_runtime(settings.runtime)) or _export_folder(home, weights, task, int8).is_dir()
+
+
 @functools.cache
 def _load(name: str, task: Task, int8: bool, cache_dir: Path, runtime: str, threads: int) -> Model:
     prepared = _prepare(name, task, int8, cache_dir, runtime)
@@ -76,21 +85,17 @@ def _load(name: str, task: Task, int8: bool, cache_dir: Path, runtime: str, thre
 
 
 def _prepare(name: str, task: Task, int8: bool, cache_dir: Path, runtime: str) -> Prepared:
-    slug = re.sub(r"[^\w.-]+", "-", name)[-60:].strip(".-")
-    home = cache_dir / "models" / f"{slug}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+    home = _home(name, cache_dir)
     home.mkdir(parents=True, exist_ok=True)
     with FileLock(home / "lock"):
-        weights = find_weights(name, home)
-    if runtime != "onnx" and _has_cuda():
-        return Prepared(name=name, weights=weights, runtime="torch-cuda")
-    if runtime == "torch":
-        return Prepared(name=name, weights=weights, runtime="torch-cpu")
-    precision = "int8" if int8 else "float"
-    export = home / f"{weights.revision[:12]}-{task}-{precision}-{EXPORT_FORMAT}"
+        weights = local_weights(name, home) or download_weights(name, home)
+    if on_torch := _torch_runtime(runtime):
+        return Prepared(name=name, weights=weights, runtime=on_torch)
+    export = _export_folder(home, weights, task, int8)
     if not export.is_dir():
         with FileLock(home / "export.lock"):
             if not export.is_dir():
-                _export(name, weights, task, precision, export)
+                _export(name, weights, task, "int8" if int8 else "float", export)
     report = json.loads((export / "card.json").read_text())
     return Prepared(
         name=name,
@@ -99,6 +104,21 @@ def _prepare(name: str, task: Task, int8: bool, cache_dir: Path, runtime: str) -
         notice=report["notice"] and f"{name} {report['notice']}",
         export=export if report["runtime"].startswith("onnx") else None,
     )
+
+
+def _home(name: str, cache_dir: Path) -> Path:
+    slug = re.sub(r"[^\w.-]+", "-", name)[-60:].strip(".-")
+    return cache_dir / "models" / f"{slug}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
+def _export_folder(home: Path, weights: Weights, task: Task, int8: bool) -> Path:
+    return home / f"{weights.revision[:12]}-{task}-{'int8' if int8 else 'float'}-{EXPORT_FORMAT}"
+
+
+def _torch_runtime(setting: str) -> str | None:
+    if setting != "onnx" and _has_cuda():
+        return "torch-cuda"
+    return "torch-cpu" if setting == "torch" else None
 
 
 def _export(name: str, weights: Weights, task: Task, precision: str, target: Path) -> None:

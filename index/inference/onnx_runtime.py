@@ -1,5 +1,6 @@
 """How an exported graph is run on the CPU."""
 
+import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -34,6 +35,8 @@ class OnnxRuntime:
     def __init__(self, graph: Path, threads: int) -> None:
         self._session = open_session(graph, threads)
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix="inference")
+        # Each run holds its activations in memory, and more of them than this would finish no sooner.
+        self._running = threading.Semaphore(2 * threads)
 
     def __call__(self, encodings: Sequence[Encoding]) -> list[Output]:
         if len(encodings) == 1:  # A query doesn't queue behind a batch.
@@ -41,5 +44,6 @@ class OnnxRuntime:
         return list(self._pool.map(self._run, encodings))
 
     def _run(self, encoding: Encoding) -> Output:
-        # A copy, because the original would hold on to the session's arena.
-        return np.array(self._session.run(None, feed(self._session, encoding))[0][0])
+        with self._running:
+            # A copy, because the original would hold on to the session's arena.
+            return np.array(self._session.run(None, feed(self._session, encoding))[0][0])

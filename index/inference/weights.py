@@ -19,30 +19,30 @@ class Weights:
     revision: str
 
 
-def find_weights(name: str, notes: Path) -> Weights:
-    """Resolve a name once. Later calls read the note left in `notes`, so they need no network."""
+def local_weights(name: str, notes: Path) -> Weights | None:
+    """A model folder, or the snapshot that an earlier download noted. This never uses the network."""
     folder = Path(name).expanduser()
     if (folder / "config.json").is_file() or (folder / "modules.json").is_file():
         return Weights(folder.resolve(), _fingerprint(folder))
     note = notes / "snapshot"
-    if not (note.is_file() and any(Path(note.read_text()).glob("*.safetensors"))):
-        note.write_text(_download(name))
-    snapshot = Path(note.read_text())
-    return Weights(snapshot, snapshot.name)
+    if note.is_file() and any((snapshot := Path(note.read_text())).glob("*.safetensors")):
+        return Weights(snapshot, snapshot.name)
+    return None
 
 
-def _download(name: str) -> str:
+def download_weights(name: str, notes: Path) -> Weights:
     try:
-        folder = str(snapshot_download(name, allow_patterns=WANTED, ignore_patterns=UNWANTED))
+        folder = Path(snapshot_download(name, allow_patterns=WANTED, ignore_patterns=UNWANTED))
     except Exception as error:  # The hub's client raises its own, its HTTP library's and the system's.
         cause = str(error).strip().partition("\n")[0]
         raise Unavailable(
             f"The model {name!r} is not a model folder, and could not be downloaded: {cause}",
             code="model_unavailable",
         ) from error
-    if not any(Path(folder).glob("*.safetensors")):
+    if not any(folder.glob("*.safetensors")):
         raise Unavailable(f"The model {name!r} has no safetensors weights.", code="model_unavailable")
-    return folder
+    (notes / "snapshot").write_text(str(folder))
+    return Weights(folder, folder.name)
 
 
 def _fingerprint(folder: Path) -> str:
