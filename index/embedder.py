@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from ingest.chunks import CHUNKER
 from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
@@ -13,7 +14,6 @@ from citewell.settings import Settings
 from citewell.store.generations import Recipe
 from index.inference import load_model
 from index.inference.model import Model
-from ingest.chunks import CHUNKER
 
 Vectors = NDArray[np.float32]
 
@@ -42,7 +42,9 @@ class Embedder:
 
     def input_hash(self, text: str) -> bytes:
         """Equal for two passages exactly when they have the same vector. A moved model keeps its hashes."""
-        return hashlib.sha256(f"{self.recipe.revision}\0{self.recipe.prompts['document']}{text}".encode()).digest()
+        return hashlib.sha256(
+            f"{self.recipe.revision}\0{self.recipe.prompts['document']}{text}".encode()
+        ).digest()
 
     def embed_passages(self, texts: Sequence[str]) -> Vectors:
         return self._embed([self.recipe.prompts["document"] + text for text in texts])
@@ -90,8 +92,8 @@ def embedder_for(recipe: Recipe, settings: Settings) -> Embedder:
     model = load_model(recipe.model, "embed", settings, int8=settings.embedding_int8)
     if model.revision != recipe.revision:
         raise Unavailable(
-            f"This collection was embedded with revision {recipe.revision} of {recipe.model!r}, but the model "
-            f"here is revision {model.revision}. Put the old one back, or run `citewell reindex`.",
+            f"This collection was embedded with revision {recipe.revision} of {recipe.model!r}, but the "
+            f"model here is revision {model.revision}. Put the old one back, or run `citewell reindex`.",
             code="model_changed",
         )
     return Embedder(model, recipe)

@@ -10,7 +10,7 @@ Mode = Literal["hybrid", "keyword", "vector"]
 
 @dataclass(frozen=True, kw_only=True)
 class Query:
-    """What to look for, and among which documents."""
+    """What to look for, and among which documents. `exact` compares every vector, with no graph."""
 
     text: str
     k: int = 10
@@ -18,6 +18,8 @@ class Query:
     filter: dict[str, Any] | None = None
     document_ids: tuple[str, ...] | None = None
     rerank: bool | None = None
+    per_document: int | None = None
+    exact: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

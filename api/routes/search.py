@@ -1,0 +1,63 @@
+"""Routes for search."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from fastapi import APIRouter
+from pydantic import Field
+
+from api.dependencies import App, Reader
+from api.fields import Body, Text
+from api.services import Services
+from citewell.records.search import Mode, Query, Results
+from citewell.store.access import Caller
+
+router = APIRouter(prefix="/api", tags=["search"])
+
+MAX_QUERY_CHARACTERS = 10_000
+MAX_HITS = 100
+MAX_DOCUMENT_IDS = 10_000
+MAX_COLLECTIONS = 50
+
+
+class Search(Body):
+    query: Annotated[Text, Field(max_length=MAX_QUERY_CHARACTERS, examples=["notice period"])]
+    """Plain words. A chunk that holds a "quoted phrase" or an identifier goes before those that don't."""
+    k: Annotated[int, Field(ge=1, le=MAX_HITS)] = 10
+    mode: Mode = "hybrid"
+    filter: Annotated[
+        dict[str, Any] | None, Field(examples=[{"type": "gte", "key": "year", "value": 2025}])
+    ] = None
+    """OpenAI's attribute-filter grammar, on `metadata` and on the keys `$name` and `$uploaded_at`."""
+    document_ids: Annotated[tuple[str, ...] | None, Field(max_length=MAX_DOCUMENT_IDS, examples=[None])] = (
+        None
+    )
+    rerank: bool | None = None
+    """Have a cross-encoder reorder the best hits; by default, as CITEWELL_RERANK says."""
+    per_document: Annotated[int | None, Field(ge=1, examples=[None])] = None
+    """The most hits that one document may have."""
+    exact: bool = False
+    """Compare every vector, to see what the approximate index misses. Slow on a large collection."""
+
+
+class SearchAcross(Search):
+    collections: Annotated[
+        list[Text], Field(min_length=1, max_length=MAX_COLLECTIONS, examples=[["default"]])
+    ]
+
+
+@router.post("/collections/{name}/search")
+def search(app: App, caller: Reader, name: str, body: Search) -> Results:
+    """The best passages among those that the caller can read. There is no cut-off on relevance."""
+    return _results(app, caller, [name], body)
+
+
+@router.post("/search")
+def search_across(app: App, caller: Reader, body: SearchAcross) -> Results:
+    """One ranking over several collections, which may use different models."""
+    return _results(app, caller, body.collections, body)
+
+
+def _results(app: Services, caller: Caller, collections: Sequence[str], body: Search) -> Results:
+    query = Query(text=body.query, **body.model_dump(exclude={"query", "collections"}))
+    return app.searcher.search(caller, collections, query).results()

@@ -1,0 +1,68 @@
+"""What the indexes of one or several collections propose for a query, gathered for fusion."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from citewell.records.search import Query
+from index.embedder import Vectors
+from index.fusion import Pool, Space
+from index.keyword.bm25 import NO_MATCHES
+from index.keyword.query import read_query
+from index.replica import View
+from index.selection import NO_IDS, Selection, positions
+from index.stopwatch import Stopwatch
+
+
+@dataclass(frozen=True)
+class Probe:
+    """The query's vector. Two collections share one `model` only if their vectors can be compared."""
+
+    model: tuple[str, ...]
+    vector: Vectors
+    trust: float
+
+
+@dataclass(frozen=True)
+class Target:
+    """One collection, ready to be searched. It has no probe in keyword mode."""
+
+    view: View
+    selection: Selection
+    probe: Probe | None
+
+
+def gather(targets: Sequence[Target], query: Query, depth: int, watch: Stopwatch) -> tuple[Pool, bool]:
+    """Each index's best `depth`, and whether asking for more could bring more."""
+    matches = [NO_MATCHES] * len(targets)
+    if query.mode != "vector":
+        with watch.stage("keyword"):
+            wording, together = read_query(query.text), [target.view.keywords for target in targets]
+            matches = [t.view.keywords.search(wording, t.selection, depth, together) for t in targets]
+    proposed, more = [], False
+    by_model = defaultdict(list)
+    for target, matched in zip(targets, matches, strict=True):
+        ids, nearest = matched.ids, NO_IDS
+        if probe := target.probe:
+            with watch.stage("vector"):
+                nearest = target.view.vectors.nearest(
+                    probe.vector, target.selection, depth, exact=query.exact
+                )
+                ids = np.union1d(ids, nearest)
+                by_model[probe.model].append((probe, *target.view.vectors.vectors(ids)))
+        proposed.append(np.stack([ids, target.view.catalog.documents_of(ids)]))
+        more |= max(len(matched.ids), len(nearest)) >= depth
+    pairs = np.concatenate(proposed, axis=1)
+    ids, documents = pairs[:, np.argsort(pairs[0])]
+    bm25, exact = np.full(len(ids), np.nan), np.zeros(len(ids), np.int64)
+    for matched in matches:
+        rows = positions(ids, matched.ids)[0]
+        bm25[rows], exact[rows] = matched.scores, matched.exact
+    spaces = []
+    for parts in by_model.values():
+        probes, embedded, vectors = zip(*parts, strict=True)
+        trust = min(probe.trust for probe in probes)
+        spaces.append(Space(probes[0].vector, np.concatenate(embedded), np.concatenate(vectors), trust))
+    return Pool(ids, documents, bm25, exact, spaces), more

@@ -1,0 +1,82 @@
+"""How text in any script becomes terms, the same way for a document and for a query."""
+
+import functools
+import unicodedata
+from itertools import pairwise
+
+import regex
+from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
+
+from citewell.languages import LANGUAGES
+
+# Marks that writers may leave out: Latin and Greek accents, Arabic and Hebrew vowel points, the dots of ё.
+# Other marks, as in Devanagari or й, spell a different word.
+_OPTIONAL = regex.compile(
+    r"(?<=[\p{Latin}\p{Greek}\p{Arabic}\p{Hebrew}е\u0640])\p{Mn}+|\u0640"
+    r"|(?!\u200b)\p{Default_Ignorable_Code_Point}"
+)
+_NOT_WORD = regex.compile(r"[^\p{L}\p{N}\p{M}]+")
+_ASCII_NOT_WORD = {code: " " for code in range(128) if not chr(code).isalnum()}
+# Korean has spaces, but its particles are joined to the word, so it gains from pairs as much as the rest.
+_UNSPACED = regex.compile(
+    r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]+"
+)
+_HAN = regex.compile(r"\p{Han}")
+_LETTER = regex.compile(r"\X")
+# The article, alone or after a conjunction or preposition, is written as part of an Arabic noun.
+_ARABIC_ARTICLE = regex.compile(r"\b(?:[وفبك]?ال|لل)(?=\p{Arabic}{2})")
+_DASHES = str.maketrans(dict.fromkeys("‐‑‒–−", "-"))
+_JOINED = regex.compile(r"(?<![a-z0-9_])[a-z0-9_]++(?:(?:[-./+#]|::?)[a-z0-9_]++)*+")
+_CODE_LIKE = regex.compile(r"[0-9_]|[a-z]{2}(?:\.|::)[a-z]{2}")
+_JOINER = regex.compile(r"[^a-z0-9]")
+# Longer than any word or hash. Past it lies encoded data, which would only swell the index.
+MAX_TERM_BYTES = 130
+
+
+def fold(text: str) -> str:
+    """Remove the differences that a searcher doesn't mean: case, accents, ligatures and widths."""
+    if text.isascii():
+        return text.lower()
+    plain = _OPTIONAL.sub("", unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold()))
+    return unicodedata.normalize("NFC", plain).translate(_DASHES)
+
+
+def words(folded: str) -> str:
+    """The words, in order, with spaces between. An unspaced script gives overlapping pairs of letters."""
+    if folded.isascii():
+        return folded.translate(_ASCII_NOT_WORD)
+    spaced: str = _UNSPACED.sub(_pairs, _ARABIC_ARTICLE.sub("", _NOT_WORD.sub(" ", folded)))
+    return spaced
+
+
+def ideographs(folded: str) -> list[str]:
+    """Each Chinese character, since one alone is often a word."""
+    return [] if folded.isascii() else list(_HAN.findall(folded))
+
+
+def codes(folded: str) -> list[str]:
+    """Part numbers, error codes and names from programs, each whole: `ab-1234`, `0x80070005`, `max_size`."""
+    # Most words are letters alone, and testing for that is much quicker than the patterns.
+    pieces = " ".join(piece for piece in folded.split() if not piece.isalpha())
+    return [code for code in _JOINED.findall(pieces) if _CODE_LIKE.search(code) and code.strip("_")]
+
+
+def unjoined(code: str) -> str:
+    """`ab-1234` as `ab1234`, which is how people also type it."""
+    return str(_JOINER.sub("", code))
+
+
+@functools.cache
+def analyzer(language: str | None) -> TextAnalyzer:
+    """Stems the output of `words`. English endings are rare elsewhere, so its stemmer is a safe default."""
+    builder = TextAnalyzerBuilder(Tokenizer.whitespace()).filter(Filter.remove_long(MAX_TERM_BYTES))
+    builder = builder.filter(Filter.ascii_fold())
+    if stemmer := LANGUAGES.get(language or "en"):
+        builder = builder.filter(Filter.stemmer(stemmer))
+    return builder.build()
+
+
+def _pairs(run: regex.Match[str]) -> str:
+    letters = _LETTER.findall(run[0])
+    pairs = [first + second for first, second in pairwise(letters)]
+    return f" {' '.join(pairs or letters)} "

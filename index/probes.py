@@ -1,0 +1,57 @@
+"""How a query is embedded for each collection, and how far that collection's model can be trusted."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from citewell.settings import Settings
+from citewell.store.database import Database
+from index import sources
+from index.candidates import Probe
+from index.embedder import Embedder, Vectors, embedder_for
+from index.familiarity import foreign_share
+from index.replica import View
+from index.sources import Source
+
+SAMPLE_CHUNKS = 32
+# Below this share, the foreign passages are more likely quotations or misjudged tables.
+NOTICE_FROM = 0.2
+# The weight left to vectors where every passage is foreign to the model.
+FOREIGN_TRUST = 0.3
+
+
+class Prober:
+    def __init__(self, settings: Settings, database: Database) -> None:
+        self._settings, self._database = settings, database
+        self._foreign: dict[str, tuple[tuple[int, int], float]] = {}
+
+    def probes(self, text: str, views: Sequence[tuple[Source, View]]) -> tuple[list[Probe], list[str]]:
+        """A probe for each collection, embedding once for each model, and what the caller should be told."""
+        embedded: dict[tuple[str, ...], Vectors] = {}
+        probes, notices = [], []
+        for source, view in views:
+            recipe = source.generation.recipe
+            embedder = embedder_for(recipe, self._settings)
+            model = (recipe.revision, recipe.prompts["query"], recipe.prompts["document"])
+            if model not in embedded:
+                embedded[model] = embedder.embed_query(text)
+            foreign = self._foreign_share(source, view, embedder)
+            if foreign >= NOTICE_FROM:
+                notices.append(
+                    f"Documents in {source.name!r} are in a language that {recipe.model} doesn't know, so "
+                    "search leans on keywords. `citewell reindex --model multilingual` changes the model."
+                )
+            trust = 1 - (1 - FOREIGN_TRUST) * foreign if foreign >= NOTICE_FROM else 1
+            probes.append(Probe(model, embedded[model], trust))
+        return probes, notices
+
+    def _foreign_share(self, source: Source, view: View, embedder: Embedder) -> float:
+        """Sampled again whenever the collection's size or number of changes has doubled."""
+        ids = view.catalog.ids
+        stage = (len(ids).bit_length(), view.change.bit_length())
+        known = self._foreign.get(source.key)
+        if known is None or known[0] != stage:
+            sample = ids[np.linspace(0, len(ids) - 1, min(SAMPLE_CHUNKS, len(ids)), dtype=int)]
+            texts = [text for _, _, text in sources.texts(self._database, sample)]
+            known = self._foreign[source.key] = (stage, foreign_share(embedder.tokenizer, texts))
+        return known[1]

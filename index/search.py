@@ -1,0 +1,147 @@
+"""From a query to passages: catch up, narrow to what the caller may see, propose, fuse and read."""
+
+import logging
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from citewell.errors import CitewellError, Invalid
+from citewell.passages import Passage
+from citewell.records.search import Query, Results
+from citewell.settings import Settings
+from citewell.store.access import Caller
+from citewell.store.database import Database
+from citewell.store.generations import Recipe
+from citewell.store.passages import read_passages
+from index import sources
+from index.candidates import Probe, Target, gather
+from index.duplicates import discounted
+from index.embedder import embedder_for
+from index.followers import Followers
+from index.fusion import DEPTH, Pool, fuse
+from index.probes import Prober
+from index.reranker import RERANK_DEPTH, load_reranker, reranked
+from index.scopes import Scopes, narrowing
+from index.stopwatch import Stopwatch
+
+log = logging.getLogger(__name__)
+
+# When copies or one long document use up the candidates, the indexes are asked once more, for this many.
+DEEP = 1000
+
+
+@dataclass(frozen=True)
+class Found:
+    """The passages, best first. `timings` are seconds."""
+
+    passages: tuple[Passage, ...]
+    backend: str
+    notices: tuple[str, ...]
+    timings: dict[str, float]
+
+    def results(self) -> Results:
+        hits = tuple(passage.hit() for passage in self.passages)
+        return Results(hits=hits, backend=self.backend, notices=self.notices, timings=self.timings)
+
+
+class Searcher:
+    """One to a process. Threads may search at the same time."""
+
+    def __init__(self, settings: Settings, database: Database) -> None:
+        self._settings, self._database = settings, database
+        self._scopes = Scopes(database)
+        self._prober = Prober(settings, database)
+        self._followers = Followers(settings, database, self._load_model)
+
+    def search(self, caller: Caller, collections: Sequence[str], query: Query) -> Found:
+        """Sees every change that was committed before the call."""
+        if not query.text.strip():
+            raise Invalid("The query is empty.", code="empty_query")
+        watch = Stopwatch()
+        with watch.stage("total"):
+            targets, notices = self._targets(caller, collections, query, watch)
+            rerank = self._settings.rerank if query.rerank is None else query.rerank
+            wanted = replace(query, k=max(query.k, RERANK_DEPTH)) if rerank else query
+            for depth in (DEPTH, DEEP):
+                pool, more = gather(targets, query, depth, watch)
+                passages, full = self._read(caller, pool, wanted, watch)
+                if full or not more:
+                    break
+            if rerank:
+                with watch.stage("rerank"):
+                    passages = reranked(load_reranker(self._settings), query.text, passages)
+        backends = {target.view.vectors.backend if target.probe else "tantivy" for target in targets}
+        return Found(tuple(passages[: query.k]), "+".join(sorted(backends)), tuple(notices), watch.seconds)
+
+    def close(self) -> None:
+        self._followers.close()
+
+    def _targets(
+        self, caller: Caller, collections: Sequence[str], query: Query, watch: Stopwatch
+    ) -> tuple[list[Target], list[str]]:
+        narrowed = narrowing(query)
+        with watch.stage("access"):
+            found = sources.named(self._database, caller, collections)
+        with watch.stage("catch_up"):
+            views = [(source, self._followers.view(source)) for source in found]
+        with watch.stage("access"):
+            selections = [
+                view.catalog.select(self._scopes.of(caller, source, narrowed, view.change))
+                for source, view in views
+            ]
+        probes: Sequence[Probe | None] = [None] * len(views)
+        notices: list[str] = []
+        if query.mode != "keyword":
+            with watch.stage("embed"):
+                probes, notices = self._prober.probes(query.text, views)
+            gpu = self._followers.gpu
+            notices += filter(
+                None, dict.fromkeys([*(view.notice for _, view in views), gpu.notice if gpu else None])
+            )
+        return list(map(Target, (view for _, view in views), selections, probes)), notices
+
+    def _read(self, caller: Caller, pool: Pool, query: Query, watch: Stopwatch) -> tuple[list[Passage], bool]:
+        """Read down the ranking until no unread candidate could enter the page. False if they run out."""
+        with watch.stage("fuse"):
+            scores = fuse(pool, query.mode)
+            order = _capped(np.lexsort((pool.ids, -scores)).tolist(), pool, query.per_document)
+            parts = {"keyword": pool.bm25, "vector": pool.cosines()}
+        read: list[Passage] = []
+        page: list[Passage] = []
+        start = 0
+        with watch.stage("read"):
+            while batch := order[start : max(query.k, 2 * start)]:
+                start += len(batch)
+                rows = dict(zip(pool.ids[batch].tolist(), batch, strict=True))
+                for passage in read_passages(self._database, caller, list(rows)):
+                    row = rows[passage.chunk_id]
+                    known = {
+                        name: float(part[row]) for name, part in parts.items() if not math.isnan(part[row])
+                    }
+                    read.append(replace(passage, score=float(scores[row]), scores=known))
+                page = (read if query.mode == "vector" else discounted(read))[: query.k]
+                if len(page) == query.k and page[-1].score >= scores[batch[-1]]:
+                    return page, True
+        return page, False
+
+    def _load_model(self, recipe: Recipe) -> None:
+        try:
+            embedder_for(recipe, self._settings)
+        except CitewellError as error:
+            log.warning("Vector search with %s will fail: %s", recipe.model, error)
+
+
+def _capped(order: list[int], pool: Pool, most: int | None) -> list[int]:
+    if most is None:
+        return order
+    taken: Counter[int] = Counter()
+    documents = pool.documents.tolist()
+    kept = []
+    for row in order:
+        taken[documents[row]] += 1
+        if taken[documents[row]] <= most:
+            kept.append(row)
+    return kept

@@ -1,0 +1,98 @@
+"""Which chunks a collection serves, and which of them one search may look at."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ids = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+NO_IDS: Ids = np.empty(0, np.int64)
+
+# Past this many results, a graph or a heap is slower than scoring just the chunks that are allowed.
+MAX_OVERFETCH = 1000
+# Allowed chunks are seldom spread evenly through a ranking, so ask for half as many again.
+OVERFETCH_MARGIN = 1.5
+
+
+def unpack(packed: bytes | None) -> Ids:
+    """Read `string_agg(int8send(id), '')`, which moves a million ids far faster than a million rows."""
+    return np.frombuffer(packed or b"", ">i8").astype(np.int64)
+
+
+def positions(ordered: Ids, ids: Ids) -> tuple[Ids, Mask]:
+    """Where each id stands in a sorted array, and whether it is really there."""
+    if not len(ordered):
+        return np.zeros(len(ids), np.int64), np.zeros(len(ids), np.bool_)
+    places = np.minimum(np.searchsorted(ordered, ids), len(ordered) - 1)
+    return places, ordered[places] == ids
+
+
+@dataclass(frozen=True, eq=False)
+class Scope:
+    """The documents that a caller's access and filter leave, as of a change: `keys`, or all but `keys`."""
+
+    change: int
+    keys: Ids
+    inverted: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """The sorted ids of the chunks that a search may return, and their share of those served."""
+
+    ids: Ids
+    share: float
+
+    def admits(self, ids: Ids) -> Mask:
+        return positions(self.ids, ids)[1]
+
+
+@dataclass(frozen=True, eq=False)
+class Catalog:
+    """The sorted ids of a generation's served chunks, each with its document's key."""
+
+    ids: Ids = field(default_factory=NO_IDS.copy)
+    documents: Ids = field(default_factory=NO_IDS.copy)
+    _selections: WeakKeyDictionary[Scope, Selection] = field(default_factory=WeakKeyDictionary, repr=False)
+
+    @cached_property
+    def everything(self) -> Selection:
+        return Selection(self.ids, 1.0)
+
+    def select(self, scope: Scope) -> Selection:
+        if not len(self.ids) or (scope.inverted and not len(scope.keys)):
+            return self.everything
+        if (selection := self._selections.get(scope)) is None:
+            ids = self.ids[np.isin(self.documents, scope.keys, invert=scope.inverted)]
+            selection = self._selections[scope] = Selection(ids, len(ids) / len(self.ids))
+        return selection
+
+    def documents_of(self, ids: Ids) -> Ids:
+        return self.documents[positions(self.ids, ids)[0]]
+
+    def replacing(self, documents: Ids, by: "Catalog") -> "Catalog":
+        """This catalog with other chunks for those documents. Itself, if they are the same chunks."""
+        replaced = np.isin(self.documents, documents)
+        if np.array_equal(self.ids[replaced], by.ids):
+            return self
+        ids, keys = self.ids[~replaced], self.documents[~replaced]
+        places = np.searchsorted(ids, by.ids)
+        return Catalog(np.insert(ids, places, by.ids), np.insert(keys, places, by.documents))
+
+
+def overfetch(
+    best: Callable[[int], Ids], admits: Callable[[Ids], Mask], share: float, depth: int
+) -> Ids | None:
+    """The best `depth` allowed ids, from an index that knows no filter. None if that cannot fill the page.
+
+    `share` is how much of the index is allowed. On None, the caller scores the allowed ids themselves.
+    """
+    if share * MAX_OVERFETCH < depth * OVERFETCH_MARGIN:
+        return None
+    ids = best(depth if share == 1 else int(depth * OVERFETCH_MARGIN / share))
+    ids = ids[admits(ids)]
+    return ids[:depth] if len(ids) >= depth else None

@@ -1,0 +1,142 @@
+"""What the indexes read from Postgres: which generations exist, what changed in one, its text and vectors."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from ingest.chunks import embedded_input
+from psycopg import sql
+
+from citewell.store.access import Caller, readable
+from citewell.store.database import Database, missing
+from citewell.store.generations import Generation, Recipe
+from index.embedder import Vectors
+from index.selection import Catalog, Ids, unpack
+
+# Rows to a statement: few enough to hold in memory, and to stop promptly between two statements.
+BATCH = 5000
+
+_SOURCES = sql.SQL(
+    """SELECT c.name, c.language, c.change, i.epoch::text, g.id, g.collection_id,
+              g.model, g.revision, g.prompts, g.dimensions, g.chunker
+       FROM collections c JOIN generations g ON g.collection_id = c.id, installation i WHERE {}"""
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A generation to index, and the change that its collection had reached when this was read."""
+
+    name: str
+    generation: Generation
+    language: str | None
+    epoch: str
+    change: int
+
+    @property
+    def key(self) -> str:
+        """All that an index cannot outlive, as a folder's name."""
+        return f"{self.epoch}-{self.generation.id}-{(self.language or '').encode().hex()}"
+
+
+@dataclass(frozen=True)
+class Changes:
+    """The documents that changed up to `change`, and the chunks that they now serve."""
+
+    change: int
+    documents: Ids
+    served: Catalog
+
+
+def named(database: Database, caller: Caller, names: Sequence[str]) -> list[Source]:
+    """The active generations of these collections, all of which the caller must be able to read."""
+    test = sql.SQL("g.state = 'active' AND c.name = ANY(%s) AND {}").format(readable(caller).collections)
+    storable = [name for name in names if name.isprintable()]
+    with database.system() as connection:
+        found = {row.name: _source(row) for row in connection.execute(_SOURCES.format(test), (storable,))}
+    for name in names:
+        if name not in found:
+            raise missing("collection", name)
+    return [found[name] for name in dict.fromkeys(names)]
+
+
+def live(database: Database) -> list[Source]:
+    """Every generation that is searched or soon will be."""
+    with database.system() as connection:
+        return [_source(row) for row in connection.execute(_SOURCES.format(sql.SQL("g.state <> 'retired'")))]
+
+
+def changes_since(database: Database, source: Source, change: int) -> Changes:
+    """One statement, so that the number and the chunks come from one moment."""
+    with database.system() as connection:
+        row = connection.execute(
+            """WITH changed AS (
+                   SELECT document_key FROM changes
+                   WHERE collection_id = %(collection)s AND change > %(since)s)
+               SELECT (SELECT change FROM collections WHERE id = %(collection)s),
+                      (SELECT string_agg(int8send(document_key), '') FROM changed) AS documents,
+                      (SELECT string_agg(int8send(k.id) || int8send(d.key), '')
+                       FROM changed
+                       JOIN documents d ON d.key = changed.document_key
+                       JOIN versions v ON v.document_key = d.key AND v.number = d.serving_version
+                       JOIN chunks k ON k.version_id = v.id AND k.generation_id = %(generation)s
+                      ) AS served""",
+            {
+                "collection": source.generation.collection_id,
+                "generation": source.generation.id,
+                "since": change,
+            },
+            binary=True,
+            # A first reading wants scans and a later one wants index look-ups, so no one plan will do.
+            prepare=False,
+        ).fetchone()
+    if row is None or row.change is None:
+        raise missing("collection", source.name)
+    pairs = unpack(row.served).reshape(-1, 2)
+    ids, documents = pairs[np.argsort(pairs[:, 0])].T
+    return Changes(row.change, unpack(row.documents), Catalog(ids.copy(), documents.copy()))
+
+
+def texts(database: Database, ids: Ids) -> Iterator[tuple[int, int, str]]:
+    """Each chunk's id, document key, and text with its context. One deleted meanwhile is left out."""
+    for start in range(0, len(ids), BATCH):
+        with database.system() as connection:
+            rows = connection.execute(
+                "SELECT id, document_key, context, text FROM chunks WHERE id = ANY(%s::bigint[])",
+                (array(ids[start : start + BATCH]),),
+                binary=True,
+            ).fetchall()
+        yield from ((row.id, row.document_key, embedded_input(row.context, row.text)) for row in rows)
+
+
+def vectors(database: Database, ids: Ids, dimensions: int) -> tuple[Ids, Vectors]:
+    """Those of the chunks that have a vector, in order of id, with the vectors."""
+    with database.system() as connection:
+        [(packed,)] = connection.execute(
+            """SELECT string_agg(int8send(chunk_id) || vector_send(embedding), '') AS packed
+               FROM vectors WHERE chunk_id = ANY(%s::bigint[])""",
+            (array(ids),),
+            binary=True,
+        )
+    rows = np.frombuffer(packed or b"", [("id", ">i8"), ("header", ">i4"), ("vector", ">f4", (dimensions,))])
+    order = np.argsort(rows["id"])
+    return rows["id"][order].astype(np.int64), rows["vector"][order].astype(np.float32)
+
+
+def array(ids: Ids) -> str:
+    """Ids as an array literal, which is several times quicker than the driver's adapting of a list."""
+    return "{" + ",".join(map(str, ids.tolist())) + "}"
+
+
+def _source(row: Any) -> Source:
+    recipe = Recipe(
+        model=row.model,
+        revision=row.revision,
+        prompts=row.prompts,
+        dimensions=row.dimensions,
+        chunker=row.chunker,
+    )
+    return Source(
+        row.name, Generation(row.id, row.collection_id, recipe), row.language, row.epoch, row.change
+    )
