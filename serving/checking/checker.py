@@ -1,0 +1,104 @@
+"""Is this sentence supported? Read its claim, assess it, score it, and cite."""
+
+from collections.abc import Iterator, Sequence
+
+from citewell.errors import Invalid, TooLarge
+from citewell.records.checks import Finding, Verification
+from citewell.sentences import split_sentences
+from serving.checking.assessment import Assessment, assess
+from serving.checking.calibration import THRESHOLD, Calibration, Signs
+from serving.checking.citations import conflicting_lines, fewest_lines
+from serving.checking.claims import read_claim
+from serving.checking.entailment import Entailment
+from serving.checking.sources import Evidence, Sources
+
+# Each sentence costs a model run, and one request must not hold the model for more than a minute or two.
+MOST_SENTENCES = 200
+
+
+class Checker:
+    """Threads may share one. When its model fails it raises `Unavailable`, and gives no verdict."""
+
+    def __init__(self, model: Entailment, calibration: Calibration) -> None:
+        self.model = model
+        self.calibration = calibration
+
+    @property
+    def name(self) -> str:
+        return self.model.name
+
+    def check(
+        self,
+        sentence: str,
+        evidence: Sequence[Evidence],
+        *,
+        question: str = "",
+        previous: Sequence[str] = (),
+        strict: bool = False,
+    ) -> Finding:
+        """`previous` holds the answer's earlier sentences, shown or not, for pronouns, lists and tables."""
+        sources = Sources(evidence)
+        return self._decide(sentence, self._assess(sentence, previous, question, sources), sources, strict)
+
+    def verify(self, text: str, evidence: Sequence[Evidence], *, strict: bool = False) -> Verification:
+        """A text scores as its weakest claim. One that claims nothing is not supported."""
+        sources = Sources(evidence)
+        findings = tuple(self._decide(*each, sources, strict) for each in self._assess_all(text, sources))
+        claims = [finding for finding in findings if finding.claims]
+        return Verification(
+            supported=bool(claims) and all(finding.verdict == "supported" for finding in claims),
+            score=min((finding.score for finding in claims), default=0.0),
+            sentences=findings,
+        )
+
+    def signs(self, text: str, evidence: Sequence[Evidence]) -> list[Signs]:
+        """What `verify` scores each claim of the text from, which is what a calibration is fitted to."""
+        return [each.signs for _, each in self._assess_all(text, Sources(evidence)) if each]
+
+    def _assess_all(self, text: str, sources: Sources) -> Iterator[tuple[str, Assessment | None]]:
+        sentences = [text[start:end] for start, end in split_sentences(text)]
+        if not sentences:
+            raise Invalid("There is no text to check.")
+        if len(sentences) > MOST_SENTENCES:
+            raise TooLarge(f"The text has {len(sentences)} sentences, and the limit is {MOST_SENTENCES}.")
+        for at, sentence in enumerate(sentences):
+            yield sentence, self._assess(sentence, sentences[:at], "", sources)
+
+    def _assess(
+        self, sentence: str, previous: Sequence[str], question: str, sources: Sources
+    ) -> Assessment | None:
+        claim = read_claim(sentence, previous, question, sources.knows)
+        return assess(claim, question, sources, self.model) if claim else None
+
+    def _decide(
+        self, sentence: str, assessment: Assessment | None, sources: Sources, strict: bool
+    ) -> Finding:
+        if assessment is None:
+            return Finding(text=sentence, verdict="supported", score=1.0, claims=False)
+        score = self.calibration.score(assessment.signs)
+        if against := assessment.objection:
+            shown = against.line if against.verdict == "contradicted" else None
+            citations = () if shown is None else (sources.lines[shown].excerpt,)
+            return Finding(
+                text=sentence,
+                verdict=against.verdict,
+                score=score,
+                citations=citations,
+                reason=against.reason,
+            )
+        if score < (self.calibration.strict if strict else THRESHOLD):
+            reason = (
+                "The sources do not say this."
+                if score < THRESHOLD
+                else "It falls short of the strict threshold."
+            )
+            return Finding(text=sentence, verdict="unsupported", score=score, reason=reason)
+        cited = fewest_lines(assessment, sources, self.model)
+        conflicts = conflicting_lines(assessment, cited, sources, self.model)
+        return Finding(
+            text=sentence,
+            verdict="supported",
+            score=score,
+            citations=tuple(sources.lines[at].excerpt for at in cited),
+            conflicts=tuple(sources.lines[at].excerpt for at in conflicts),
+        )

@@ -1,0 +1,105 @@
+"""Whom is a claim about, and which documents are about someone else?
+
+Contracts made from one template say the same things of different parties. A model shown two of them will
+take the name from one and the figure from the other, so it is never shown the wrong one.
+"""
+
+import re
+from collections.abc import Sequence
+
+from serving.checking.sources import Sources
+from serving.checking.words import FUNCTION_WORDS, capitalised, stem, subject, terms, words
+
+# Words that say what kind of document a title heads, or which edition, rather than whose it is.
+_KINDS = frozenset(
+    terms(
+        "agreement contract amendment addendum annex appendix schedule order statement terms conditions "
+        "master supply supplier service services vendor customer purchase sales lease licence license "
+        "framework msa sla nda sow policy handbook manual guide guidelines procedure rules standard faq "
+        "memo notes minutes report letter notice email message summary overview readme wiki page document "
+        "doc file draft final signed copy old new current previous revised updated update latest version "
+        "edition first second annual company employee staff hr finance legal office team internal travel "
+        "expenses security support product user inc ltd llc gmbh corp corporation limited plc group "
+        "holdings pdf txt md docx html january february march april june july august september october "
+        "november december"
+    )
+)
+_POSSESSIVE = re.compile(r"\w+['’]s\b")
+# Two sentences come from one template when this share of their other words is the same.
+_ALIKE = 0.6
+_MOST_COMPARED = 50
+
+
+def names(claim: str, question: str = "") -> dict[str, str]:
+    """Each name's stem and spelling. At a sentence's start, a capital needs a second sign."""
+    found = {}
+    asked = capitalised(question.partition(" ")[2])
+    for part in re.split(r"[:\"“(] ?|[.!?] ", claim):
+        tokens = words(part)
+        for at, word in enumerate(tokens):
+            if word[0].isupper() and word.lower() not in FUNCTION_WORDS and len(word) > 1:
+                is_inside = at > 0 or word.isupper() or stem(word) in asked
+                if is_inside or _POSSESSIVE.match(part):
+                    found[stem(word)] = word
+    return found
+
+
+def other_parties(texts: Sequence[str], sources: Sources) -> set[str]:
+    """The documents about someone else than the party named by the first of `texts` that names one."""
+    telling = [_telling(text, sources) for text in texts]
+    owners = {document: _owners(document, sources) for document in sources.titles}
+    titled = ([name for name in each if any(name in own for own in owners.values())] for each in telling)
+    if named := next(filter(None, titled), []):
+        others = {document for document, own in owners.items() if own}
+    else:
+        named, others = next(filter(None, telling), []), set()
+    about = {document for name in named for document in sources.documents_with[name]}
+    return (others | _templated(named, sources)) - about
+
+
+def same_subject(cited: int, other: int, sources: Sources) -> bool:
+    """Two lines are about different things when each has an owner, or a subject, that the other lacks."""
+    here, there = sources.lines[cited], sources.lines[other]
+    held_here, held_there = sources.terms_of([cited]), sources.terms_of([other])
+    if _owners(here.document, sources) - held_there and _owners(there.document, sources) - held_here:
+        return False
+    mine, theirs = (_qualifiers(line.reading, sources) for line in (here, there))
+    return not (mine - held_there and theirs - held_here)
+
+
+def _qualifiers(sentence: str, sources: Sources) -> set[str]:
+    """What singles out a sentence's subject: a name, or the words before its noun ("part-time staff")."""
+    about = terms(subject(sentence) or " ".join(sentence.split()[:2]))
+    return set(about[:-1]) | ((set(about[-1:]) & sources.proper) - _KINDS)
+
+
+def _owners(document: str, sources: Sources) -> set[str]:
+    title = sources.titles.get(document, frozenset())
+    return {term for term in title - _KINDS if term in sources.proper and len(term) > 1}
+
+
+def _telling(text: str, sources: Sources) -> list[str]:
+    """The names in a text that some documents have and others lack."""
+    candidates = (set(terms(text)) & sources.proper) - _KINDS
+    return sorted(name for name in candidates if len(sources.documents_with[name]) < len(sources.documents))
+
+
+def _templated(named: list[str], sources: Sources) -> set[str]:
+    """Documents with a sentence that reads like one about the named party, but has another name in it."""
+    rivals = set()
+    for at in sorted({at for name in named for at in sources.holders.get(name, ())})[:_MOST_COMPARED]:
+        frame = _frame(at, sources)
+        rarest = sorted(frame, key=lambda term: (len(sources.holders[term]), term))[:3]
+        for other in {other for term in rarest for other in sources.holders[term][: 10 * _MOST_COMPARED]}:
+            line, theirs = sources.lines[other], _frame(other, sources)
+            has_other_name = (line.terms - sources.lines[at].terms) & sources.proper
+            if has_other_name and len(frame & theirs) >= _ALIKE * len(frame | theirs):
+                rivals.add(line.document)
+    return rivals
+
+
+def _frame(at: int, sources: Sources) -> frozenset[str]:
+    held = sources.lines[at].terms
+    return frozenset(
+        term for term in held if term in _KINDS or not (term in sources.proper or term[0].isdigit())
+    )

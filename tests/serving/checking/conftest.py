@@ -1,0 +1,9 @@
+import pytest
+
+from citewell.settings import Settings
+from serving.checking import load_checker
+
+
+@pytest.fixture(scope="session")
+def checker():
+    return load_checker(Settings())

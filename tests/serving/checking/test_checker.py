@@ -1,0 +1,239 @@
+import pytest
+
+from citewell.errors import Invalid, TooLarge
+from serving.checking import Evidence
+
+TERMS = (
+    "Norvane supplies the pumps. Invoices are due within thirty (30) days of receipt. "
+    "The warranty does not cover water damage. The Buyer may cancel an order unless it has been shipped. "
+    "The pump weighs 4.2 kg. The factory is in Tampere."
+)
+
+
+def check(checker, sentence, *texts, **options):
+    evidence = [each if isinstance(each, Evidence) else Evidence(each) for each in texts or [TERMS]]
+    return checker.check(sentence, evidence, **options)
+
+
+def quotes(excerpts):
+    return [excerpt.quote for excerpt in excerpts]
+
+
+def contract(party, days):
+    text = f"Either party may terminate with {days} days' written notice."
+    return Evidence(text, f"Supply Agreement with {party}\nTermination", party)
+
+
+def test_a_paraphrase_cites_the_one_sentence_that_says_it(checker):
+    finding = check(checker, "You have 30 days from receipt to pay an invoice [3].", " ", TERMS)
+    assert finding.verdict == "supported"
+    [citation] = finding.citations
+    assert citation.evidence == 1
+    assert citation.quote == TERMS[citation.start : citation.end]
+    assert citation.quote.startswith("Invoices are due")
+
+
+def test_a_claim_can_need_two_documents(checker):
+    finding = check(
+        checker,
+        "The pump weighs 4.2 kg and is painted dark green.",
+        TERMS,
+        "All pumps are painted dark green.",
+    )
+    assert quotes(finding.citations) == ["The pump weighs 4.2 kg.", "All pumps are painted dark green."]
+
+
+def test_a_repeated_source_is_cited_once(checker):
+    assert len(check(checker, "The factory is in Tampere.", TERMS, TERMS, TERMS).citations) == 1
+
+
+@pytest.mark.parametrize(
+    ("sentence", "cause"),
+    [
+        ("Invoices are due within 45 days of receipt.", "Invoices are due"),
+        ("Invoices are due within 30 business days of receipt.", "Invoices are due"),
+        ("The pump weighs 4.2 pounds.", "The pump weighs"),
+        ("The warranty covers water damage.", "The warranty"),
+        ("The factory is not in Tampere.", "The factory"),
+    ],
+)
+def test_a_changed_detail_is_contradicted_by_its_source(checker, sentence, cause):
+    finding = check(checker, sentence)
+    assert finding.verdict == "contradicted"
+    assert finding.score < 0.5
+    assert finding.citations[0].quote.startswith(cause)
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    ["Deliveries are insured against theft.", "Bananas are blue.", "The pump weighs 4.2 kg and is silent."],
+)
+def test_what_the_sources_leave_open_is_unsupported(checker, sentence):
+    finding = check(checker, sentence)
+    assert (finding.verdict, finding.citations) == ("unsupported", ())
+
+
+@pytest.mark.parametrize(
+    ("source", "quote"),
+    [
+        (TERMS, "The Buyer may cancel an order"),
+        ("Unless the seal is broken, goods can be returned.", "goods can be returned."),
+        ("It is not true that the fee is refundable.", "the fee is refundable."),
+        ("No employee may accept gifts from suppliers.", "employee may accept gifts from suppliers."),
+        ("Do not store the battery in direct sunlight.", "store the battery in direct sunlight."),
+        (
+            "Nothing in this Agreement grants the Buyer a licence.",
+            "this Agreement grants the Buyer a licence.",
+        ),
+        ("We do not promise that the service is free of errors.", "the service is free of errors."),
+    ],
+)
+def test_a_quote_that_drops_a_negation_or_condition_fails(checker, source, quote):
+    assert quote in source
+    assert check(checker, quote, source).verdict != "supported"
+
+
+def test_a_quote_that_keeps_its_condition_passes(checker):
+    assert check(checker, "The Buyer may cancel an order unless it has been shipped.").verdict == "supported"
+
+
+@pytest.mark.parametrize(("plan", "verdict"), [("Team", "supported"), ("Basic", "contradicted")])
+def test_a_pronoun_means_the_subject_before_it(checker, plan, verdict):
+    source = "The Basic plan costs $5 a month. The Team plan costs $20 a month. Both plans include backups."
+    finding = check(checker, "It costs $20 a month.", source, previous=[f"The {plan} plan includes backups."])
+    assert finding.verdict == verdict
+
+
+def test_a_source_pronoun_is_cited_with_its_antecedent(checker):
+    source = "The office is small. Ingrid Solheim joined in spring. She leads the audit team."
+    finding = check(checker, "Ingrid Solheim leads the audit team.", source)
+    assert quotes(finding.citations) == ["Ingrid Solheim joined in spring.", "She leads the audit team."]
+
+
+def test_list_items_are_read_under_their_lead_in(checker):
+    source = "The warranty covers:\n- motors\n- seals\n\nThe warranty does not cover:\n- hoses\n- filters"
+    result = checker.verify("The warranty covers:\n- seals\n- filters", [Evidence(source)])
+    assert [each.verdict == "supported" for each in result.sentences] == [True, True, False]
+
+
+def test_table_rows_are_read_under_their_header(checker):
+    source = "| Plan | Seats | Price |\n|---|---|---|\n| Basic | 5 | $10 |\n| Team | 25 | $40 |"
+    assert quotes(check(checker, "The Team plan has 25 seats.", source).citations) == ["| Team | 25 | $40 |"]
+    assert check(checker, "The Team plan has 5 seats.", source).verdict == "contradicted"
+    result = checker.verify(
+        "| Plan | Price |\n|---|---|\n| Team | $40 |\n| Basic | $40 |", [Evidence(source)]
+    )
+    assert [each.claims for each in result.sentences] == [False, False, True, True]
+    assert [each.verdict for each in result.sentences[2:]] == ["supported", "contradicted"]
+
+
+def test_a_lead_in_neither_fails_a_text_nor_supports_one(checker):
+    lead_in = "Here is a summary of the sources:"
+    assert checker.verify(f"{lead_in}\n\nThe factory is in Tampere.", [Evidence(TERMS)]).supported
+    assert not checker.verify(lead_in, [Evidence(TERMS)]).supported
+
+
+@pytest.mark.parametrize(
+    ("sentence", "question", "cited"),
+    [
+        ("Borealis requires 60 days' written notice to terminate.", "", 1),
+        ("Either party may terminate with 30 days' notice.", "What notice does acme need?", 0),
+        ("Acme requires 60 days' written notice to terminate.", "", None),
+        ("Either party may terminate with 60 days' written notice.", "What notice does Acme need?", None),
+        ("Zenith may terminate with 30 days' written notice.", "What notice does Zenith need?", None),
+        ("Zenith may terminate with 30 days' written notice.", "", None),
+    ],
+)
+def test_one_suppliers_clause_says_nothing_of_another(checker, sentence, question, cited):
+    finding = check(checker, sentence, contract("Acme", 30), contract("Borealis", 60), question=question)
+    if cited is None:
+        assert finding.verdict != "supported"
+    else:
+        assert [each.evidence for each in finding.citations] == [cited]
+        assert (finding.verdict, finding.conflicts) == ("supported", ())
+
+
+def test_parties_are_told_apart_by_a_heading_inside_the_evidence(checker):
+    texts = [
+        f"Supply agreement with {party}.\n\nPayment is due in {days} days."
+        for party, days in [("Acme", 30), ("Borealis", 60)]
+    ]
+    assert (
+        check(checker, "Under the Acme agreement, payment is due in 30 days.", *texts).verdict == "supported"
+    )
+    assert (
+        check(checker, "Under the Acme agreement, payment is due in 60 days.", *texts).verdict
+        == "contradicted"
+    )
+
+
+def test_documents_that_disagree_are_both_given(checker):
+    old = Evidence("Employees get 25 days of paid leave.", "Employee Handbook 2023", "old")
+    new = Evidence("Employees get 28 days of paid leave. Sick leave is paid.", "Leave Policy", "new")
+    finding = check(checker, "Employees get 25 days of paid leave.", old, new)
+    assert finding.verdict == "supported"
+    assert quotes(finding.conflicts) == ["Employees get 28 days of paid leave."]
+
+
+@pytest.mark.parametrize(
+    ("sentence", "evidence"),
+    [
+        (
+            "Either party may terminate with 30 days' notice.",
+            [contract("Acme", 30), contract("Borealis", 60)],
+        ),
+        (
+            "Acme delivers within 5 days.",
+            ["Acme delivers within 5 days.", "Borealis delivers within 9 days."],
+        ),
+        (
+            "The Basic plan costs $5 a month.",
+            ["The Basic plan costs $5 a month.", "The Team plan costs $9 a month."],
+        ),
+        (
+            "Full-time staff get 25 days of leave.",
+            ["Full-time staff get 25 days of leave.", "Part-time staff get 12 days of leave."],
+        ),
+    ],
+)
+def test_a_different_subject_is_no_conflict(checker, sentence, evidence):
+    finding = check(checker, sentence, *evidence)
+    assert (finding.verdict, finding.conflicts) == ("supported", ())
+
+
+def test_a_text_scores_as_its_weakest_sentence(checker):
+    text, evidence = "The factory is in Tampere. It employs robots.", [Evidence(TERMS)]
+    result = checker.verify(text, evidence)
+    assert [each.verdict for each in result.sentences] == ["supported", "unsupported"]
+    assert (result.supported, result.score) == (False, result.sentences[1].score)
+    assert result.score == min(map(checker.calibration.score, checker.signs(text, evidence)))
+
+
+def test_strict_raises_the_bar_and_leaves_the_score(checker):
+    sentence, source = "Employees can work from home.", "Employees are permitted to do their work remotely."
+    usual, strict = (check(checker, sentence, source, strict=each) for each in (False, True))
+    assert (usual.verdict, strict.verdict) == ("supported", "unsupported")
+    assert usual.score == strict.score
+
+
+@pytest.mark.parametrize("evidence", [[], [""], [" \n", "---"]])
+def test_no_evidence_supports_nothing(checker, evidence):
+    assert not checker.verify("The factory is in Tampere.", [Evidence(each) for each in evidence]).supported
+
+
+def test_a_claim_too_long_to_read_whole_is_refused(checker):
+    finding = check(checker, "The factory is in Tampere and " * 60 + "it burned down.")
+    assert finding.verdict == "unsupported"
+    assert "too long" in finding.reason
+
+
+def test_a_fact_is_found_deep_in_text_with_no_full_stops(checker):
+    source = "lorem ipsum dolor " * 3000 + "the valve opens at night " + "sit amet " * 3000
+    [citation] = check(checker, "The valve opens at night.", source).citations
+    assert "the valve opens at night" in citation.quote == source[citation.start : citation.end]
+
+
+@pytest.mark.parametrize(("text", "error"), [(" \n", Invalid), ("It is red. " * 201, TooLarge)])
+def test_a_blank_or_endless_text_is_refused(checker, text, error):
+    with pytest.raises(error):
+        checker.verify(text, [Evidence(TERMS)])
