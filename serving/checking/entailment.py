@@ -52,8 +52,7 @@ class CrossEncoder:
         self._denied = np.array([label.startswith(("contradict", "refute")) for label in labels])
         if self._follows.sum() != 1 or len(labels) < 2:
             raise Unavailable(
-                f"The checker {model.name!r} has no label for entailment: its labels are {', "
-                f"'.join(labels)}.",
+                f"The checker {model.name!r} has no label for entailment, only {model.labels}.",
                 code="model_unavailable",
             )
 

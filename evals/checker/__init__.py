@@ -1,0 +1,1 @@
+"""How often is the checker right, on claims that were labelled beforehand?"""
