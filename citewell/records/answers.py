@@ -20,8 +20,20 @@ class Question:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Sources:
+    """The passages that the generator reads, best first. A streamed answer opens with them."""
+
+    hits: tuple[Hit, ...]
+    generator: str
+    backend: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Sentence:
-    """One sentence of an answer. A `quoted` one is the source's own words rather than a model's."""
+    """One sentence of an answer. A `quoted` one is the source's own words rather than a model's.
+
+    `conflicts` are spans that disagree with it, and `reason` says why it failed its check.
+    """
 
     text: str
     verdict: Verdict
@@ -37,6 +49,7 @@ class Answer:
     """`sentences` is what the asker is shown, and `withheld` what the checker refused.
 
     An abstention gives its `reason` and the `nearest` passages. `timings` are in seconds, by step.
+    An answer rests on `documents_read` documents, not on the whole collection, and cites `documents_cited`.
     """
 
     id: str
@@ -48,6 +61,7 @@ class Answer:
     reason: str | None
     nearest: tuple[Hit, ...] = ()
     documents_cited: int
+    documents_read: int = 0
     generator: str
     backend: str
     notices: tuple[str, ...] = ()

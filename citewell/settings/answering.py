@@ -24,3 +24,7 @@ class AnsweringSettings(Section):
     """The most passages that go into a prompt."""
     reader_model: str = "deepset/roberta-base-squad2"
     """The extractive reader that answers when there is no LLM, by name or folder."""
+    reader_ranking_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
+    """The cross-encoder that chooses the passages and the explanations which that reader quotes."""
+    max_questions: PositiveInt = 64
+    """How many questions an API process works on at once. Past that, a question gets 429."""

@@ -1,0 +1,103 @@
+"""How slow, blocking work reaches a client: from a thread of its own, which stops when the client leaves."""
+
+import asyncio
+import json
+import logging
+import threading
+from collections.abc import AsyncIterator, Callable, Generator
+from contextlib import closing, suppress
+from typing import Generic, TypeVar
+
+from fastapi import Request
+from fastapi.responses import StreamingResponse
+from pydantic_core import to_jsonable_python
+
+from citewell.errors import Busy, CitewellError
+
+T = TypeVar("T")
+Work = Callable[[threading.Event], Generator[T, None, None]]
+
+# Proxies commonly close a connection that has been silent for 30 or 60 seconds.
+KEEP_ALIVE_SECONDS = 15
+_log = logging.getLogger(__name__)
+
+
+class Relay(Generic[T]):
+    """The items of `work(cancelled)`, for the event loop. Make one only once the request's body is read."""
+
+    def __init__(self, request: Request, slots: threading.Semaphore, work: Work[T]) -> None:
+        if not slots.acquire(blocking=False):
+            raise Busy("Too many questions are being answered. Try again in a moment.")
+        self._loop = asyncio.get_running_loop()
+        self._items: asyncio.Queue[T | Exception] = asyncio.Queue()
+        self._cancelled = threading.Event()
+        self._watcher = asyncio.create_task(self._watch(request))
+        threading.Thread(target=self._work, args=(work, slots), name="relay", daemon=True).start()
+
+    def __aiter__(self) -> AsyncIterator[T]:
+        return self
+
+    async def __anext__(self) -> T:
+        item = await self._items.get()
+        if isinstance(item, Exception):
+            self._watcher.cancel()
+            raise item
+        return item
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+        self._watcher.cancel()
+
+    async def _watch(self, request: Request) -> None:
+        # The server cancels no handler, and a stream learns of a lost client only when it next writes.
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+        self._cancelled.set()
+
+    def _work(self, work: Work[T], slots: threading.Semaphore) -> None:
+        last: Exception = StopAsyncIteration()
+        try:
+            with closing(work(self._cancelled)) as items:
+                for item in items:
+                    self._send(item)
+        except Exception as error:
+            last = error
+        slots.release()
+        self._send(last)
+
+    def _send(self, item: T | Exception) -> None:
+        with suppress(RuntimeError):  # The loop has closed, as the server is stopping.
+            self._loop.call_soon_threadsafe(self._items.put_nowait, item)
+
+
+async def event_stream(relay: Relay[T], name: Callable[[T], str]) -> StreamingResponse:
+    """A failure before the first event keeps its HTTP status, and a later one is an `error` event."""
+    first = await anext(relay)
+
+    async def events() -> AsyncIterator[str]:
+        try:
+            yield _event(name(first), first)
+            while True:
+                try:
+                    item = await asyncio.wait_for(anext(relay), KEEP_ALIVE_SECONDS)
+                    yield _event(name(item), item)
+                except TimeoutError:
+                    yield ": working\n\n"
+        except StopAsyncIteration:
+            pass
+        except CitewellError as error:
+            yield _event("error", {"error": {"code": error.code, "message": error.message}})
+        except Exception:
+            _log.exception("A stream failed")
+            message = "Something went wrong on the server. Its log has the cause."
+            yield _event("error", {"error": {"code": CitewellError.code, "message": message}})
+        finally:
+            relay.cancel()
+
+    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+    return StreamingResponse(events(), media_type="text/event-stream", headers=headers)
+
+
+def _event(name: str, data: object) -> str:
+    # ASCII, because some clients split lines at U+2028 and its like.
+    return f"event: {name}\ndata: {json.dumps(to_jsonable_python(data))}\n\n"

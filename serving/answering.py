@@ -1,0 +1,81 @@
+"""From a question to its checked answer: search, draft, check, record."""
+
+import threading
+import time
+from collections.abc import Generator as Stream
+from dataclasses import dataclass
+
+from citewell.records.answers import Answer, Question, Sentence, Sources, Trace
+from citewell.settings import Settings
+from citewell.store import answers
+from citewell.store.access import Caller
+from citewell.store.database import Database
+from index.search import Searcher
+from serving.checking import Checker
+from serving.composing import compose
+from serving.generator import Generator
+from serving.grounding import ground
+from serving.models import load_generator
+from serving.retrieval import retrieve
+
+Event = Sources | Sentence | Answer
+
+
+@dataclass(frozen=True)
+class Answerer:
+    database: Database
+    searcher: Searcher
+    generator: Generator
+    checker: Checker
+    slots: threading.Semaphore
+    """One for each question that a server may have in hand at once."""
+
+    def answer(
+        self, caller: Caller, collection: str, question: Question, cancelled: threading.Event
+    ) -> Stream[Event, None, None]:
+        """Yield the sources, each sentence as it passes, and last the stored answer.
+
+        Setting `cancelled`, or closing this, stops the generator and stores nothing.
+        """
+        began = time.perf_counter()
+        found = retrieve(
+            self.searcher,
+            caller,
+            [collection],
+            question,
+            depth=self.generator.depth,
+            named_only=not self.generator.combines_documents,
+        )
+        passages = self.generator.select(question.text, found.passages)
+        sources = tuple(passage.hit() for passage in passages)
+        searched = time.perf_counter()
+        yield Sources(hits=sources, generator=self.generator.name, backend=found.backend)
+
+        grounded = yield from ground(
+            self.generator, self.checker, question, passages, user=f"user:{caller.id}", cancelled=cancelled
+        )
+        ended = time.perf_counter()
+        timings = {
+            "search": searched - began,
+            "draft": ended - searched - grounded.checking_seconds,
+            "check": grounded.checking_seconds,
+            "total": ended - began,
+        }
+        answer = compose(question, found, passages, grounded, generator=self.generator.name, timings=timings)
+        trace = Trace(
+            sources=sources,
+            prompt=grounded.draft.prompt,
+            prompt_version=grounded.draft.prompt_version,
+            draft=grounded.draft.text,
+            checker=self.checker.name,
+            prompt_tokens=grounded.draft.prompt_tokens,
+            completion_tokens=grounded.draft.completion_tokens,
+        )
+        answers.save(self.database, caller, collection, answer, trace, found.version_ids)
+        yield answer
+
+
+def load_answerer(settings: Settings, database: Database, searcher: Searcher, checker: Checker) -> Answerer:
+    return Answerer(
+        database, searcher, load_generator(settings), checker, threading.Semaphore(settings.max_questions)
+    )

@@ -1,0 +1,149 @@
+"""Draft and check: which of a generator's sentences may be shown, and on what evidence?
+
+This stage knows nothing of search or storage, so anything that has passages can use it.
+"""
+
+import threading
+import time
+from collections.abc import Generator as Stream
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+from citewell.passages import Passage
+from citewell.records.answers import Question, Sentence
+from citewell.records.checks import Excerpt
+from citewell.records.spans import Span
+from serving.checking import Checker, Evidence
+from serving.generator import Draft, Generator, Quoted, Written
+from serving.llm import Cancelled
+
+BROKEN_OFF = "The reply ended in the middle of this sentence."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grounded:
+    draft: Draft
+    sentences: tuple[Sentence, ...] = ()
+    withheld: tuple[Sentence, ...] = ()
+    checking_seconds: float = 0.0
+
+
+def ground(
+    generator: Generator,
+    checker: Checker,
+    question: Question,
+    passages: Sequence[Passage],
+    *,
+    user: str,
+    cancelled: threading.Event,
+) -> Stream[Sentence, None, Grounded]:
+    """Yield each sentence that may be shown, as soon as it has been checked, and return the whole."""
+    if not passages:
+        return Grounded(draft=Draft(text=""))
+    shown: list[Sentence] = []
+    withheld: list[Sentence] = []
+    previous: list[str] = []
+    draft, seconds = Draft(text=""), 0.0
+    with closing(generator.draft(question.text, passages, user=user, cancelled=cancelled)) as parts:
+        for part in parts:
+            if cancelled.is_set():
+                raise Cancelled("The request was cancelled.")
+            if isinstance(part, Draft):
+                draft = part
+                continue
+            began = time.perf_counter()
+            if isinstance(part, Quoted):
+                sentence: Sentence | None = _quote(part, passages, shown)
+            else:
+                sentence = _check(checker, question, part, passages, previous)
+                previous.append(part.text)
+            seconds += time.perf_counter() - began
+            if sentence is None or _repeats(sentence, shown + withheld):
+                continue
+            if sentence.verdict == "supported" or question.unsupported == "flag":
+                shown.append(sentence)
+                yield sentence
+            else:
+                withheld.append(sentence)
+    for other_side in _other_sides(tuple(shown)):
+        shown.append(other_side)
+        yield other_side
+    return Grounded(sentences=tuple(shown), withheld=tuple(withheld), draft=draft, checking_seconds=seconds)
+
+
+def evidence_of(passage: Passage) -> Evidence:
+    return Evidence(text=passage.text, context=passage.context, document=passage.document_id)
+
+
+def _check(
+    checker: Checker,
+    question: Question,
+    written: Written,
+    passages: Sequence[Passage],
+    previous: Sequence[str],
+) -> Sentence | None:
+    """None for a lead-in, which claims nothing and so could cite nothing."""
+    if not written.finished:
+        # What was lost could have been an "unless".
+        return Sentence(text=written.text, verdict="unsupported", score=0.0, citations=(), reason=BROKEN_OFF)
+    # A marker only breaks ties: the checker looks through every passage, and cites what it finds.
+    order = [passages[at] for at in dict.fromkeys([*written.marked, *range(len(passages))])]
+    finding = checker.check(
+        written.text,
+        [evidence_of(passage) for passage in order],
+        question=question.text,
+        previous=tuple(previous),
+        strict=question.strict,
+    )
+    if not finding.claims:
+        return None
+
+    def spans(excerpts: Iterable[Excerpt]) -> tuple[Span, ...]:
+        return tuple(order[excerpt.evidence].span(excerpt.start, excerpt.end) for excerpt in excerpts)
+
+    citations = spans(finding.citations)
+    return Sentence(
+        text=written.text,
+        verdict=finding.verdict,
+        score=finding.score,
+        citations=citations,
+        conflicts=spans(finding.conflicts),
+        reason=finding.reason,
+        quoted=finding.verdict == "supported" and any(_flowed(c.quote) == written.text for c in citations),
+    )
+
+
+def _quote(part: Quoted, passages: Sequence[Passage], shown: Sequence[Sentence]) -> Sentence:
+    sentence = _verbatim(passages[part.passage].span(part.start, part.end))
+    if not part.rival:
+        return sentence
+    return replace(sentence, conflicts=tuple(span for other in shown[:1] for span in other.citations))
+
+
+def _verbatim(span: Span) -> Sentence:
+    """A whole sentence of a source is its own evidence, so no model is asked about it."""
+    return Sentence(text=_flowed(span.quote), verdict="supported", score=1.0, citations=(span,), quoted=True)
+
+
+def _other_sides(shown: Sequence[Sentence]) -> Iterator[Sentence]:
+    """Quote each source that disagrees with the answer, unless the answer already gives its side."""
+    cited = [span for sentence in shown for span in sentence.citations]
+    for sentence in shown:
+        for span in sentence.conflicts:
+            if not any(_overlap(span, other) for other in cited):
+                cited.append(span)
+                yield replace(_verbatim(span), conflicts=sentence.citations)
+
+
+def _repeats(sentence: Sentence, earlier: Iterable[Sentence]) -> bool:
+    return any((sentence.text, sentence.verdict) == (other.text, other.verdict) for other in earlier)
+
+
+def _overlap(one: Span, other: Span) -> bool:
+    return one.document_id == other.document_id and one.start < other.end and other.start < one.end
+
+
+def _flowed(quote: str) -> str:
+    """Without the line breaks of the page, except in code, where they mean something."""
+    return quote if quote.startswith(("```", "~~~")) else " ".join(quote.split())

@@ -1,0 +1,80 @@
+"""The generator that has an LLM write the answer."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+
+from citewell.passages import Passage
+from citewell.settings.answering import AnsweringSettings
+from serving import prompt
+from serving.drafts import SentenceBuffer, printable
+from serving.generator import Draft, Parts, Written
+from serving.llm import LLM, Completion, Overflow
+
+# A model with a small context keeps most of it for the sources, whatever reply length is allowed.
+REPLY_SHARE = 0.25
+CUT_OFF = "The reply reached its limit of {} tokens, so the answer may be incomplete."
+TOO_LONG = "The question and one passage don't fit the generator's context of {} tokens. Ask a shorter one."
+
+
+class Writer:
+    combines_documents = True
+
+    def __init__(self, llm: LLM, settings: AnsweringSettings) -> None:
+        self.llm = llm
+        self.depth = settings.llm_sources
+        self._reply_limit = settings.llm_reply_tokens
+
+    @property
+    def name(self) -> str:
+        return f"llm:{self.llm.served().model}"
+
+    def select(self, question: str, passages: Sequence[Passage]) -> list[Passage]:
+        """The best passages that leave room for the reply. None is ever cut short."""
+        context = self.llm.served().context_tokens
+        room = context - self._reply_tokens()
+        kept = list(passages[: self.depth])
+        while kept and self.llm.count(prompt.build_prompt(question, kept)) > room:
+            if len(kept) == 1:
+                raise Overflow(TOO_LONG.format(context))
+            kept.pop()
+        return kept
+
+    def draft(
+        self, question: str, passages: Sequence[Passage], *, user: str, cancelled: threading.Event
+    ) -> Parts:
+        try:
+            yield from self._draft(question, passages, user, cancelled)
+        except Overflow:
+            # Only a server that cannot count tokens gets here, and before it has written anything.
+            if len(passages) == 1:
+                raise
+            yield from self.draft(question, passages[: len(passages) // 2], user=user, cancelled=cancelled)
+
+    def _draft(
+        self, question: str, passages: Sequence[Passage], user: str, cancelled: threading.Event
+    ) -> Parts:
+        messages = prompt.build_prompt(question, passages)
+        buffer = SentenceBuffer(len(passages))
+        limit = self._reply_tokens()
+        with closing(self.llm.stream(messages, max_tokens=limit, user=user, cancelled=cancelled)) as reply:
+            for piece in reply:
+                if isinstance(piece, Completion):
+                    yield from _answers(buffer.end(cut_off=piece.cut_off))
+                    yield Draft(
+                        text=printable(piece.text),
+                        prompt=tuple(messages),
+                        prompt_version=prompt.VERSION,
+                        prompt_tokens=piece.prompt_tokens,
+                        completion_tokens=piece.completion_tokens,
+                        notices=(CUT_OFF.format(limit),) if piece.cut_off else (),
+                    )
+                else:
+                    yield from _answers(buffer.add(piece))
+
+    def _reply_tokens(self) -> int:
+        return min(self._reply_limit, int(self.llm.served().context_tokens * REPLY_SHARE))
+
+
+def _answers(sentences: Iterator[Written]) -> Iterator[Written]:
+    return (s for s in sentences if s.text.rstrip(".").casefold() != prompt.NO_ANSWER.rstrip(".").casefold())
