@@ -23,13 +23,20 @@ from cli.stack.supervisor import POLL_SECONDS, is_alive
 def connect(settings: Settings) -> Iterator[tuple[str, str]]:
     """A URL and a key: CITEWELL_URL's, else the running local stack's, else one's started for the block."""
     if settings.url:
-        key = settings.api_key or settings.admin_key
-        if key is None:
-            raise Unauthorized("CITEWELL_URL is set, so CITEWELL_API_KEY must be too.")
-        yield settings.url, key.get_secret_value()
-        return
-    with local_stack(settings) as running:
-        yield running.url, settings.api_key.get_secret_value() if settings.api_key else running.key
+        yield credentials(settings, None)
+    else:
+        with local_stack(settings) as running:
+            yield credentials(settings, running)
+
+
+def credentials(settings: Settings, running: presence.Running | None) -> tuple[str, str]:
+    """The URL and key for the local stack, or with None, for CITEWELL_URL. CITEWELL_API_KEY always wins."""
+    if running:
+        return running.url, settings.api_key.get_secret_value() if settings.api_key else running.key
+    key = settings.api_key or settings.admin_key
+    if not (settings.url and key):
+        raise Unauthorized("CITEWELL_URL is set, so CITEWELL_API_KEY must be too.")
+    return settings.url, key.get_secret_value()
 
 
 @contextmanager

@@ -22,7 +22,9 @@ def environment(settings: Settings) -> dict[str, str]:
     for name in {*settings.model_fields_set, "home"}:
         if (value := getattr(settings, name)) is not None:
             env[f"CITEWELL_{name.upper()}"] = _as_variable(name, value)
-    return env | {"PYTHONPATH": str(CODE_ROOT), "PYTHONUNBUFFERED": "1"}
+    # The stack's processes reach each other on loopback, which a company's proxy cannot.
+    direct = ",".join(filter(None, [env.get("no_proxy") or env.get("NO_PROXY"), "127.0.0.1"]))
+    return env | {"no_proxy": direct, "PYTHONPATH": str(CODE_ROOT), "PYTHONUNBUFFERED": "1"}
 
 
 def anchored(model: str) -> str:

@@ -124,6 +124,12 @@ def prepare_postgres(settings: StackSettings) -> Postgres:
 
 def _let_postgres_through(home: Path, prefix: Path) -> None:
     """Let others pass through the home, though not list it. No folder above it is ever changed."""
+    check_reachable(home, prefix)
+    home.chmod(home.stat().st_mode | stat.S_IXGRP | stat.S_IXOTH)
+
+
+def check_reachable(home: Path, prefix: Path) -> None:
+    """Check that a user other than root could get to a home's data and to Postgres's programs."""
     ours = set() if home.resolve() == Path.home().resolve() else {home, home.resolve()}
     for path in (home / "postgres", prefix):
         for folder in sorted({*path.parents, *path.resolve().parents} - ours):
@@ -133,7 +139,6 @@ def _let_postgres_through(home: Path, prefix: Path) -> None:
                     "to a folder outside it, such as /var/lib/citewell, or run as an ordinary user.",
                     code="home_unreachable",
                 )
-    home.chmod(home.stat().st_mode | stat.S_IXGRP | stat.S_IXOTH)
 
 
 def _initialise(server: Postgres) -> None:
