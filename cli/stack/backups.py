@@ -53,18 +53,19 @@ def back_up(settings: Settings, target: Path) -> None:
         handle, name = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
     except OSError as error:
         raise Invalid(f"Cannot write to {target.parent}: {error.strerror}.") from None
+    os.close(handle)
     draft = Path(name)
     try:
-        with exit_on_sigterm(), os.fdopen(handle, "wb") as file, _source(settings) as url:
+        with exit_on_sigterm(), _source(settings) as url:
             if not _has_schema(url):
                 raise Invalid("The database holds nothing of Citewell's to back up.")
             conninfo, env = _login(url)
             # Vectors and uploaded files are most of it, and barely repay a slower compressor.
-            command = [f"{_tools(settings, url)}/pg_dump", "--format=custom", "--compress=zstd:1", conninfo]
-            result = subprocess.run(command, env=env, stdout=file, stderr=subprocess.PIPE, text=True)
+            options = ["--format=custom", "--compress=zstd:1", f"--file={draft}", conninfo]
+            dump = _tools(settings, url) / "pg_dump"
+            result = subprocess.run([dump, *options], env=env, capture_output=True, text=True)
             if result.returncode:
                 raise Unavailable(f"The backup failed: {result.stderr.strip()}", code="backup_failed")
-            os.fsync(file.fileno())
         draft.rename(target)
     finally:
         draft.unlink(missing_ok=True)

@@ -13,6 +13,7 @@ from typing import Literal
 
 import psutil
 from rich.filesize import decimal
+from serving.models import missing_models
 
 from citewell import Client, programs
 from citewell.errors import CitewellError, Invalid, Unavailable
@@ -24,7 +25,6 @@ from cli.stack.postgres import check_database, check_reachable, data_major
 from cli.stack.supervisor import children
 from cli.stack.valkey import check_broker
 from serving.llm import LLM
-from serving.models import missing_models
 
 # What a first run needs, with Tesseract and some room for documents.
 LOW_DISK_BYTES = 4 * 10**9
@@ -139,7 +139,9 @@ def _ocr(settings: Settings) -> str:
 
 def _installed(program: programs.Program, settings: Settings) -> str:
     if not program.is_installed(settings):
-        raise _Doubt(f"{program.package} {program.major} is downloaded on first need, or by `citewell fetch`.")
+        raise _Doubt(
+            f"{program.package} {program.major} is downloaded on first need, or by `citewell fetch`."
+        )
     return f"{program.package} {program.major} is installed"
 
 

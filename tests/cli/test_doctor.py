@@ -12,7 +12,9 @@ def doctor(**variables):
     result = CliRunner().invoke(create_app(), ["doctor", "--json"], env=env, catch_exceptions=False)
     report = json.loads(result.stdout)
     assert result.exit_code == (0 if report["ok"] else 1)
-    return report["ok"], {check["name"]: f"{check['status']}: {check['detail']}" for check in report["checks"]}
+    return report["ok"], {
+        check["name"]: f"{check['status']}: {check['detail']}" for check in report["checks"]
+    }
 
 
 def test_a_new_machine_is_healthy_and_is_left_as_it_was(home):
