@@ -13,7 +13,6 @@ from typing import Literal
 
 import psutil
 from rich.filesize import decimal
-from serving.models import missing_models
 
 from citewell import Client, programs
 from citewell.errors import CitewellError, Invalid, Unavailable
@@ -25,6 +24,7 @@ from cli.stack.postgres import check_database, check_reachable, data_major
 from cli.stack.supervisor import children
 from cli.stack.valkey import check_broker
 from serving.llm import LLM
+from serving.models import missing_models
 
 # What a first run needs, with Tesseract and some room for documents.
 LOW_DISK_BYTES = 4 * 10**9
