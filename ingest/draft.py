@@ -15,9 +15,15 @@ from ingest.titles import LONGEST_TITLE, one_line
 CELL_SEPARATOR = " | "
 # A header is repeated in the layout of each of its table's chunks; no embedder reads more of it than this.
 _LONGEST_HEADER = 1000
+_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 Words = NDArray[np.float32]
 """One line per word: its start and end in some text, then its box's left, top, right and bottom."""
+
+
+def raised(text: str) -> str:
+    """A superscript. With plain digits, a fee of $500 with footnote 1 would read as $5001."""
+    return text.translate(_RAISED) if text.strip().isdigit() else text
 
 
 def row_text(cells: Sequence[str]) -> str:
@@ -41,12 +47,20 @@ class Draft:
         self._text = io.StringIO()
         self._outline: list[tuple[int, str]] = []
         self._headings: tuple[str, ...] = ()
-        self._header = ""
+        self._header, self._row_gap = "", "\n\n"
         self._sections: list[Section] = []
         self._rows: list[Row] = []
         self._words: list[tuple[int, int, Words]] = []
 
-    def write(self, text: str, kind: Kind = "text", *, gap: str = "\n\n", words: Words | None = None) -> None:
+    def write(
+        self,
+        text: str,
+        kind: Kind = "text",
+        *,
+        gap: str = "\n\n",
+        row: int | None = None,
+        words: Words | None = None,
+    ) -> None:
         """Add clean text exactly as it is, after `gap`."""
         if not text:
             return
@@ -58,6 +72,8 @@ class Draft:
         if self._sections and self._sections[-1][2:] == section[2:]:
             section = section._replace(start=self._sections.pop().start)
         self._sections.append(section)
+        if row is not None:
+            self._rows.append(Row(start, self.length, row))
         if words is not None and self.page is not None:
             self._words.append((start, self.page, words))
 
@@ -77,19 +93,20 @@ class Draft:
         self.write(clean(text).strip())
 
     def begin_table(self, header: str) -> None:
-        self._header = header[:_LONGEST_HEADER]
+        self._header, self._row_gap = header[:_LONGEST_HEADER], "\n\n"
 
-    def row(self, cells: Sequence[str], *, number: int | None = None, is_first: bool = False) -> None:
+    def row(self, cells: Sequence[str], *, number: int | None = None) -> None:
         if text := row_text(cells):
-            self.write(text, "table", gap="\n\n" if is_first else "\n")
-            if number is not None:
-                self._rows.append(Row(self.length - len(text), self.length, number))
+            # A row of one cell looks like a wrapped line of prose, unless it is set apart.
+            gap = "\n" if CELL_SEPARATOR in text else "\n\n"
+            self.write(text, "table", gap=max(gap, self._row_gap), row=number)
+            self._row_gap = gap
 
     def table(self, rows: Sequence[Sequence[str]], header: int | None) -> None:
         """Add a table, whose row at position `header` names its columns."""
         self.begin_table("" if header is None else row_text(rows[header]))
-        for position, cells in enumerate(rows):
-            self.row(cells, is_first=position == 0)
+        for cells in rows:
+            self.row(cells)
 
     def include(self, other: Parsed) -> None:
         """Add another file's text. Its boxes are left out: this file cannot show their pages."""

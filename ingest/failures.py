@@ -1,5 +1,8 @@
 """Why can a file not be read, and what can its owner do about it?"""
 
+from collections.abc import Sequence
+from itertools import groupby
+
 from citewell.errors import Unreadable
 
 
@@ -41,3 +44,10 @@ def ocr_failed(cause: str) -> Unreadable:
         "Install Tesseract with the languages in CITEWELL_OCR_LANGUAGES, then retry the document.",
         code="ocr_failed",
     )
+
+
+def numbered(noun: str, numbers: Sequence[int]) -> str:
+    """The pages or slides that a warning is about, such as "Pages 2, 5-9"."""
+    runs = ([number for _, number in run] for _, run in groupby(enumerate(numbers), lambda p: p[1] - p[0]))
+    ranges = ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
+    return f"{noun}s {ranges}" if numbers[1:] else f"{noun} {ranges}"

@@ -26,6 +26,15 @@ FORMATS = (
         "sh bash zsh ps1 bat sql css scss vue proto graphql tf yaml yml toml ini cfg conf properties xml log",
     ),
     Format("pdf", 1, "pdf"),
+    Format("image", 1, "png jpg jpeg tif tiff webp bmp gif"),
+    Format("docx", 1, "docx docm dotx"),
+    Format("pptx", 1, "pptx pptm"),
+    Format("xlsx", 1, "xlsx xlsm"),
+    Format("csv", 1, "csv tsv"),
+    Format("html", 1, "html htm xhtml"),
+    Format("epub", 1, "epub"),
+    Format("mail", 1, "eml"),
+    Format("json", 1, "json jsonl ndjson"),
 )
 _BY_SUFFIX = {f".{suffix}": entry for entry in FORMATS for suffix in entry.suffixes.split()}
 _BY_NAME = {

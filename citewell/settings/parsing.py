@@ -11,7 +11,7 @@ class ParsingSettings(Section):
     max_pages: PositiveInt = 10_000
     """The most pages or slides in one file."""
     max_unpacked_mb: PositiveInt = 2048
-    """The most that a DOCX, PPTX, XLSX or EPUB file may unpack to, and the most text that a file may give."""
+    """The most that a DOCX, PPTX, XLSX or EPUB file may unpack to."""
     max_nesting: int = Field(default=100, ge=1, le=250)
     """How deep JSON values, or e-mails attached to e-mails, may lie within each other."""
     max_megapixels: PositiveInt = 150

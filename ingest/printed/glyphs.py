@@ -10,13 +10,13 @@ from contextlib import closing
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
+from ingest.draft import raised
 from ingest.printed.lines import ARABIC_AND_HEBREW, CJK, Face, Rectangle, Word, turned
 
 # PDFium puts this in place of a hyphen at a line's end, and no line break after it.
 _HYPHEN = "\x02"
 _WORD = re.compile(rf"[{CJK}]|[{ARABIC_AND_HEBREW}]+|[^\s{CJK}{ARABIC_AND_HEBREW}{_HYPHEN}]+{_HYPHEN}?")
 _SCRIPT_CHANGE = re.compile(f"[A-Za-z][{ARABIC_AND_HEBREW}](?<![،؛؟])")
-_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _DIGIT = re.compile("[0-9]")
 _BOLD = re.compile(rb"bold|black|heavy|demi|-medi(?!um)|bx\d|bx$", re.IGNORECASE)
 _PRESENTATION_FORM = re.compile("[\ufb00-\ufdff\ufe70-\ufefc\u2f00-\u2fdf]")
@@ -82,7 +82,6 @@ class _Glyphs:
         return unicodedata.normalize("NFC", _UNPRINTABLE.sub("\ufffd", word)).strip()
 
     def _with_raised_digits(self, match: re.Match[str]) -> str:
-        """Without this, a fee of $500 with footnote 1 would read as $5001."""
         word = match.group()
         if len(word) == 1 or not _DIGIT.search(word):
             return word
@@ -92,9 +91,7 @@ class _Glyphs:
         if boxes[-1][0] <= boxes[0][0] + 0.1 * height:
             return word  # It runs up, down or upside down.
         return "".join(
-            letter.translate(_RAISED)
-            if box[3] < bottom - height / 4 and box[3] - box[1] < 0.9 * height
-            else letter
+            raised(letter) if box[3] < bottom - height / 4 and box[3] - box[1] < 0.9 * height else letter
             for letter, box in zip(word, boxes, strict=True)
         )
 

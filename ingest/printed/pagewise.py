@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import groupby
 
 from PIL import Image
 
 from citewell.errors import Unreadable
 from ingest.draft import Draft
+from ingest.failures import numbered
 from ingest.printed.blocks import Block, blocks_of
 from ingest.printed.flow import write_pages
 from ingest.printed.lines import Face
@@ -51,15 +51,10 @@ class Pages:
         if self._failure and not self._blocks:
             raise self._failure
         write_pages(self._blocks, draft)
-        draft.warnings += (f"{_listed(numbers)}: {trouble}" for trouble, numbers in self._troubles.items())
+        draft.warnings += (
+            f"{numbered('Page', numbers)}: {trouble}" for trouble, numbers in self._troubles.items()
+        )
 
 
 def _letters(faces: Sequence[Face]) -> int:
     return sum(len(word.text) for face in faces for word in face.words)
-
-
-def _listed(numbers: Sequence[int]) -> str:
-    """Such as "Pages 2, 5-9"."""
-    runs = ([number for _, number in run] for _, run in groupby(enumerate(numbers), lambda p: p[1] - p[0]))
-    ranges = ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
-    return f"Pages {ranges}" if numbers[1:] else f"Page {ranges}"
