@@ -7,6 +7,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
+from citewell.errors import Invalid
+
 MAX_METADATA_BYTES = 64 * 1024
 MAX_METADATA_DEPTH = 16
 MAX_PRINCIPALS = 1000
@@ -33,6 +35,14 @@ def storable(value: Any, depth: int = 0) -> Any:
     if isinstance(value, dict):
         return {storable(key): storable(item, depth + 1) for key, item in value.items()}
     return value
+
+
+def parse_json(text: str, where: str) -> object:
+    """JSON that came inside a field or a line. `where` opens the error's message."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise Invalid(f"{where}this is not JSON ({error}).") from None
 
 
 def _small(metadata: dict[str, Any]) -> dict[str, Any]:

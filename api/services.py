@@ -5,11 +5,6 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 
-from index.search import Searcher
-from ingest.sandbox import Parser
-from serving.answering import Answerer, load_answerer
-from serving.checking import Checker, load_checker
-
 from citewell import programs
 from citewell.nudges import Nudger
 from citewell.records.documents import Document
@@ -18,6 +13,10 @@ from citewell.settings.server import required
 from citewell.store import users
 from citewell.store.database import Database
 from index.embedder import load_embedder
+from index.search import Searcher
+from ingest.sandbox import Parser
+from serving.answering import Answerer, load_answerer
+from serving.checking import Checker, load_checker
 
 
 @dataclass(frozen=True)

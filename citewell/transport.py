@@ -33,6 +33,8 @@ class Transport:
             base_url=self.url,
             headers={"Authorization": f"Bearer {key.strip()}"},
             timeout=httpx.Timeout(timeout, connect=10),
+            # A company's proxy cannot reach this machine's own server, and must not see its key.
+            mounts={f"all://{host}": None for host in ("127.0.0.1", "localhost", "[::1]")},
         )
 
     def request(self, method: str, path: str, into: type[T], **options: Any) -> T:

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ingest.parsers import parser_for
 from pathspec import GitIgnoreSpec
 
 from citewell.errors import Invalid
+from ingest.parsers import parser_for
 
 # Hidden files, and the lock files that Office leaves beside an open document.
 _NEVER = (".*", "~$*", "__pycache__/", "node_modules/")

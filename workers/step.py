@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from functools import partial
 from queue import LifoQueue
 
-from ingest.sandbox import Parser
-
 from citewell import programs
 from citewell.errors import CitewellError
 from citewell.nudges import Nudger
@@ -15,6 +13,7 @@ from citewell.settings import Settings
 from citewell.settings.server import required
 from citewell.store.database import Connection, Database
 from citewell.store.jobs import Job, Lease
+from ingest.sandbox import Parser
 
 # Two, so that a long scan does not hold up every other upload.
 PARSE_LANES = 2

@@ -7,10 +7,10 @@ from fastapi import APIRouter, Path, Query, Response
 from fastapi.responses import PlainTextResponse, StreamingResponse
 
 from api.dependencies import App, Reader, Writer
-from api.fields import Body, Metadata, Principals, Text
+from api.fields import Body, Metadata, Principals, Text, parse_json
 from citewell.errors import NotFound
 from citewell.records.documents import KEEP, Document, DocumentPage, Status
-from citewell.store import documents, uploads, versions
+from citewell.store import documents, filters, uploads, versions
 
 router = APIRouter(prefix="/api", tags=["documents"])
 
@@ -51,6 +51,7 @@ def list_documents(
     after: Annotated[Text, Query(description="The `next` of the page before.")] = "",
     status: Annotated[list[Status] | None, Query()] = None,
     name_contains: Text = "",
+    filter: Annotated[Text | None, Query(description="A filter as search takes it, in JSON.")] = None,
 ) -> DocumentPage:
     """A page of the documents that the caller can see, in order of name."""
     return documents.list_page(
@@ -61,6 +62,7 @@ def list_documents(
         after=after,
         statuses=status or (),
         name_contains=name_contains,
+        where=None if filter is None else filters.condition(parse_json(filter, "filter: ")),
     )
 
 

@@ -6,13 +6,12 @@ from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Depends, Query, Request
 from fastapi.concurrency import run_in_threadpool
-from ingest.parsers import parser_for
 from pydantic import Field, ValidationError
 from starlette.datastructures import FormData, UploadFile
 
 from api.dependencies import App, Writer
 from api.errors import invalid
-from api.fields import Text, storable
+from api.fields import Text, parse_json, storable
 from api.limits import MEGABYTE, allow_body, too_large
 from api.routes.documents import DocumentFields
 from api.services import Services
@@ -20,6 +19,7 @@ from citewell.errors import Invalid, TooLarge
 from citewell.records.documents import Document
 from citewell.store import collections, uploads
 from citewell.store.access import Caller
+from ingest.parsers import parser_for
 
 router = APIRouter(prefix="/api/collections/{name}", tags=["documents"])
 
@@ -79,7 +79,7 @@ async def upload_document(
             name=storable(texts.pop("name", None) or file.filename or ""),
             content=file.file,
             edit=_validated(
-                DocumentFields, {key: _json(text, f"{key}: ") for key, text in texts.items()}
+                DocumentFields, {key: parse_json(text, f"{key}: ") for key, text in texts.items()}
             ).edit(),
         )
         [document] = await run_in_threadpool(_accept, app, caller, name, [upload], bulk)
@@ -134,19 +134,12 @@ def _records(body: bytes, limit: int) -> list[uploads.Upload]:
     batch = []
     for number, line in lines:
         where = f"Line {number}: "
-        record = _validated(Record, _json(line, where), where)
+        record = _validated(Record, parse_json(line, where), where)
         content = json.dumps({"title": record.title, "text": record.text}, ensure_ascii=False).encode()
         batch.append(
             uploads.Upload(name=record.name, content=io.BytesIO(content), source="record", edit=record.edit())
         )
     return batch
-
-
-def _json(text: str, where: str) -> object:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise Invalid(f"{where}this is not JSON ({error}).") from None
 
 
 def _validated(model: type[Fields], value: object, where: str = "") -> Fields:

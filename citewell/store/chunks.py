@@ -56,13 +56,14 @@ def add(connection: Connection, generation_id: int, chunks: Sequence[NewChunk]) 
 def stored_text(connection: Connection, version_id: int) -> Text | None:
     """A parsed version, to be cut again for another generation."""
     row = connection.execute(
-        "SELECT text, title, layout, parser, warnings FROM versions WHERE id = %s AND parser IS NOT NULL",
+        """SELECT text, title, name, layout, parser, warnings FROM versions
+           WHERE id = %s AND parser IS NOT NULL""",
         (version_id,),
         binary=True,
     ).fetchone()
     if row is None:
         return None
-    return Text(row.text, row.title, Layout.from_bytes(row.layout), row.parser, tuple(row.warnings))
+    return Text(row.text, row.title, row.name, Layout.from_bytes(row.layout), row.parser, tuple(row.warnings))
 
 
 def tally(connection: Connection, generation_id: int, version_ids: Sequence[int]) -> dict[int, Tally]:

@@ -8,6 +8,7 @@ from typing import Literal
 from psycopg import sql
 
 from citewell.errors import Conflict, Forbidden, Invalid
+from citewell.languages import language_code
 from citewell.records.documents import KEEP, Collection, Counts, Keep
 from citewell.store import generations
 from citewell.store.access import Caller, readable
@@ -78,7 +79,7 @@ def put(
     given = {
         "readers": readers if readers is KEEP else checked_principals(readers),
         "writers": writers if writers is KEEP else checked_principals(writers),
-        "language": language,
+        "language": language_code(language) if isinstance(language, str) else language,
         "unlisted": unlisted,
     }
     with database.system() as connection:

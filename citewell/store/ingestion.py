@@ -36,6 +36,7 @@ class Text:
 
     text: str
     title: str
+    name: str
     layout: Layout
     parser: str
     warnings: tuple[str, ...]
@@ -100,17 +101,13 @@ def mark_parsed(
 ) -> None:
     """Store the texts and queue the embedding. A document that serves nothing yet serves this at once."""
     connection.cursor().executemany(
-        "UPDATE versions SET text = %s, title = %s, layout = %s, parser = %s, warnings = %s WHERE id = %s",
+        """UPDATE versions SET text = %(text)s, title = %(title)s, name = %(name)s, layout = %(layout)s,
+                               parser = %(parser)s, warnings = %(warnings)s
+           WHERE id = %(id)s""",
         [
-            (
-                text.text,
-                text.title,
-                text.layout.to_bytes(),
-                text.parser,
-                list(text.warnings),
-                version.version_id,
-            )
-            for version, text in parsed
+            vars(text)
+            | {"layout": text.layout.to_bytes(), "warnings": list(text.warnings), "id": v.version_id}
+            for v, text in parsed
         ],
     )
     rows = connection.execute(

@@ -4,9 +4,6 @@ import json
 import time
 from contextlib import suppress
 
-from ingest.parsed import Parsed
-from ingest.records import parse_record
-
 from citewell.errors import Unreadable
 from citewell.store import chunks, ingestion
 from citewell.store.generations import Generation
@@ -14,6 +11,8 @@ from citewell.store.ingestion import Pending, Text
 from citewell.store.jobs import Lease
 from index.embedder import embedder_for
 from index.writing import cut
+from ingest.parsed import Parsed
+from ingest.records import parse_record
 from workers.step import PARSE_LANES, Step, Worker
 
 # Small documents are committed together, which is what makes a bulk upload quick, but none waits long.
@@ -39,7 +38,7 @@ def run(worker: Worker, lease: Lease) -> None:
             with worker.database.system() as connection:
                 ingestion.mark_failed(connection, lease, version.job, error)
         else:
-            text = Text(parsed.text, parsed.title, parsed.layout, parsed.parser, parsed.warnings)
+            text = Text(parsed.text, parsed.title, parsed.name, parsed.layout, parsed.parser, parsed.warnings)
             outcomes.append((version, text, cut(version.version_id, parsed, embedder)))
         if time.monotonic() > deadline:
             break

@@ -99,6 +99,8 @@ CREATE TABLE versions (
     created_at timestamptz NOT NULL DEFAULT now(),
     text text,
     title text,
+    -- The file's name as words, which goes into each chunk's context.
+    name text,
     layout bytea,
     parser text,
     warnings text[] NOT NULL DEFAULT '{}',

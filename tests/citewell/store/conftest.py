@@ -40,7 +40,7 @@ class Store:
                     text = ingestion.begin_parsing(connection, version).decode()
                     whole = chunks.NewChunk(version.version_id, 0, len(text), text, "", b"")
                     chunks.add(connection, turn[0].id, [whole])
-                    parsed = ingestion.Text(text, "", Layout.of(), "test", ())
+                    parsed = ingestion.Text(text, "", "", Layout.of(), "test", ())
                     ingestion.mark_parsed(connection, turn[0], [(version, parsed)])
 
     def embed(self, lease=None):

@@ -1,0 +1,127 @@
+import json
+import subprocess
+import sys
+import time
+import uuid
+
+import pytest
+from typer.testing import CliRunner
+
+from cli.main import create_app
+
+
+@pytest.fixture
+def citewell(stack):
+    def run(*arguments, status=0):
+        environment = {"CITEWELL_URL": stack.url, "CITEWELL_API_KEY": stack.key, "COLUMNS": "200"}
+        result = CliRunner().invoke(create_app(), list(map(str, arguments)), env=environment)
+        assert result.exit_code == status, (result.output, result.exception)
+        return result
+
+    return run
+
+
+@pytest.fixture
+def name():
+    return f"shelf-{uuid.uuid4().hex[:12]}"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "hr").mkdir()
+    (tmp_path / "hr/leave.md").write_text("# Leave\n\nEmployees get 28 days of paid leave each year.\n")
+    (tmp_path / "pump.txt").write_text("The pump is serviced every [bold]six[/bold] months.\n")
+    return tmp_path
+
+
+def test_help_imports_no_model_library():
+    script = "import sys, cli.main; cli.main.create_app(); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert not {"torch", "transformers", "onnxruntime", "faiss", "scipy"} & set(loaded.stdout.split())
+
+
+def test_add_then_search_and_ask(citewell, folder, name):
+    assert "2 added" in citewell("add", folder, "-c", name).stderr
+    assert "2 unchanged" in citewell("add", folder, "-c", name).stderr
+
+    hits = json.loads(citewell("search", "paid leave", "-c", name, "--json").stdout)["hits"]
+    assert hits[0]["document_name"] == "hr/leave.md"
+    assert "[bold]six[/bold]" in citewell("search", "pump", "-c", name).stdout
+    printed = citewell("ask", "How many days of paid leave do employees get?", "-c", name).stdout
+    assert "“Employees get 28 days of paid leave each year.” [1]" in printed
+    assert "[1] hr/leave.md, § Leave, characters 9–55" in printed
+
+
+def test_add_exits_1_and_names_the_file_that_failed(citewell, folder, name):
+    (folder / "broken.pdf").write_bytes(b"%PDF-1.7 nothing")
+    stderr = citewell("add", folder, "-c", name, status=1).stderr
+    assert "Failed: broken.pdf" in stderr
+    assert "2 added, 1 failed" in stderr
+    assert "broken.pdf" in citewell("documents", "list", "--failed", "-c", name).stdout
+    assert "0 ready, 1 failed" in citewell("documents", "retry", "-c", name, status=1).stderr
+
+
+def test_wrong_usage_exits_2(citewell):
+    assert "no-such-folder" in citewell("add", "no-such-folder", status=2).stderr
+    assert "not JSON" in citewell("search", "x", "--filter", "{", status=2).stderr
+
+
+def test_ask_docs_follows_the_folder_and_touches_no_other_collection(citewell, admin, folder):
+    before = [collection.name for collection in admin.collections()]
+
+    def ask():
+        question = "How many days of paid leave do employees get?"
+        return json.loads(citewell("ask", question, "--docs", folder, "--json").stdout)
+
+    assert "28 days" in ask()["text"]
+    (folder / "hr/leave.md").write_text("# Leave\n\nEmployees get 30 days of paid leave each year.\n")
+    assert "30 days" in ask()["text"]
+    (folder / "hr/leave.md").unlink()
+    assert ask()["status"] == "abstained"
+    assert [collection.name for collection in admin.collections()] == before
+
+
+def test_sync_deletes_only_when_told_and_only_what_its_patterns_cover(citewell, admin, folder, name):
+    def stored():
+        return {document.name: document.version for document in admin.documents(name)}
+
+    citewell("sync", folder, "-c", name)
+    (folder / "pump.txt").unlink()
+    (folder / "hr/leave.md").write_text("Leave is unlimited.")
+    (folder / "new.md").write_text("New text.")
+
+    plan = citewell("sync", folder, "-c", name, "--delete", "--dry-run").stdout
+    assert plan.splitlines() == ["add    new.md", "update hr/leave.md", "delete pump.txt"]
+    assert stored() == {"hr/leave.md": 1, "pump.txt": 1}
+    citewell("sync", folder, "-c", name)
+    citewell("sync", folder, "-c", name, "--delete", "--exclude", "*.txt")
+    assert stored() == {"hr/leave.md": 2, "new.md": 1, "pump.txt": 1}
+    citewell("sync", folder, "-c", name, "--delete")
+    assert stored() == {"hr/leave.md": 2, "new.md": 1}
+
+
+def test_a_manifest_sets_metadata_and_readers_without_a_new_version(citewell, admin, folder, name):
+    manifest = folder / "manifest.json"
+    for readers, outcome in ((["group:hr"], "2 added"), ([], "1 edited, 1 unchanged"), ([], "2 unchanged")):
+        manifest.write_text(json.dumps({"hr/leave.md": {"metadata": {"team": "hr"}, "readers": readers}}))
+        assert outcome in citewell("sync", folder, "-c", name, "--manifest", manifest).stderr
+        leave, _ = admin.documents(name)
+        assert (leave.version, leave.metadata, leave.readers) == (1, {"team": "hr"}, tuple(readers))
+
+
+def test_watch_follows_a_new_file(stack, admin, folder, name):
+    def wait_for(count):
+        while admin.collection(name).counts.ready < count:
+            assert watcher.poll() is None
+            time.sleep(0.2)
+
+    admin.put_collection(name)
+    command = [sys.executable, "-m", "cli", "sync", folder, "-c", name, "--watch"]
+    with subprocess.Popen(command, env=stack.env) as watcher:
+        try:
+            wait_for(2)
+            (folder / "hr/late.md").write_text("This came later.")
+            wait_for(3)
+        finally:
+            watcher.terminate()
+    assert admin.search(name, "later", mode="keyword").hits[0].document_name == "hr/late.md"

@@ -1,0 +1,47 @@
+import os
+
+import pytest
+
+from citewell.errors import Invalid
+from cli.folders import Patterns, list_files
+from cli.manifest import read_manifest
+
+
+def make(root, *names):
+    for name in names:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text("text")
+
+
+def test_names_are_paths_from_the_folder_without_hidden_or_unreadable_files(tmp_path):
+    make(tmp_path, "a.md", "sub/B.TXT", "cafe\u0301.txt", ".git/c.txt", "~$open.docx", "film.mp4")
+    os.mkfifo(tmp_path / "pipe.txt")
+    listing = list_files([tmp_path], Patterns())
+    assert [file.name for file in listing.files] == ["a.md", "caf\xe9.txt", "sub/B.TXT"]
+    assert listing.unsupported == ("film.mp4",)
+
+
+def test_patterns_work_as_in_gitignore(tmp_path):
+    make(tmp_path, "a.md", "b.txt", "deep/c.md", "drafts/d.md")
+    listing = list_files([tmp_path], Patterns(include=["*.md"], exclude=["drafts/"]))
+    assert [file.name for file in listing.files] == ["a.md", "deep/c.md"]
+
+
+def test_two_files_never_silently_become_one_document(tmp_path):
+    make(tmp_path, "2025/lease.md", "2026/lease.md")
+    with pytest.raises(Invalid, match="would both be"):
+        list_files([tmp_path / "2025", tmp_path / "2026"], Patterns())
+    assert len(list_files([tmp_path / "2025", tmp_path / "2025/lease.md"], Patterns()).files) == 1
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_manifest_saved_on_windows_reads_the_same(tmp_path, encoding):
+    path = tmp_path / "manifest.json"
+    path.write_text('{\r\n"sub\\\\é.md": {"readers": null}}', encoding=encoding)
+    assert read_manifest(path) == {"sub/é.md": {"readers": None}}
+
+
+def test_a_misspelt_manifest_field_is_named(tmp_path):
+    (tmp_path / "manifest.json").write_text('{"a.md": {"reader": []}}')
+    with pytest.raises(Invalid, match=r"a\.md\.reader"):
+        read_manifest(tmp_path / "manifest.json")
