@@ -1,7 +1,8 @@
 """The Celery application: one task per kind of job, and the sweeper that beat sends."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from celery import Celery, signals
 
@@ -45,9 +46,8 @@ def run_worker(settings: Settings, queues: Sequence[str]) -> None:
     signals.worker_shutting_down.connect(lambda **_: stopping.set(), weak=False)
     with open_worker(settings) as worker:
         for step in mine:
-            runner = Runner(worker, step, stopping)
-            app.task(name=task_name(step.kind))(lambda runner=runner: runner.on_nudge())
-        app.task(name=task_name("sweep"))(lambda queue: sweep(worker, mine, queue))
+            _add_task(app, step.kind, Runner(worker, step, stopping).on_nudge)
+        _add_task(app, "sweep", partial(sweep, worker, mine))
         # Threads, because models hang and CUDA fails in forked processes. The spare ones serve the sweeper.
         threads = sum(step.lanes for step in mine) + 2
         options = ["--pool=threads", f"--concurrency={threads}", f"--queues={','.join(queues)}"]
@@ -71,3 +71,11 @@ def sweep(worker: Worker, known: Sequence[Step], queue: str) -> None:
     for step in ours:
         if step.plan is not None:
             step.plan(worker)
+
+
+def _add_task(app: Celery, kind: str, work: Callable[..., None]) -> None:
+    # Celery takes only a plain, named function.
+    def task(*arguments: str) -> None:
+        work(*arguments)
+
+    app.task(name=task_name(kind))(task)
