@@ -6,6 +6,10 @@ from typing import Any, Literal
 from citewell.records.checks import Verdict
 from citewell.records.search import Hit
 from citewell.records.spans import Span
+from citewell.records.tables import QueryCitation
+
+Citation = Span | QueryCitation
+Stop = Literal["steps", "time", "tokens", "repeats"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,11 +25,28 @@ class Question:
 
 @dataclass(frozen=True, kw_only=True)
 class Sources:
-    """The passages that the generator reads, best first. A streamed answer opens with them."""
+    """The passages that the generator reads, best first. In a stream they come before any sentence."""
 
     hits: tuple[Hit, ...]
     generator: str
     backend: str
+    rewritten_question: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    """A tool call that the agent proposed, and what came of it. An `invalid` or `repeated` one never ran.
+
+    A `needless` step gave nothing that an earlier one had not.
+    """
+
+    number: int
+    tool: str
+    arguments: dict[str, Any]
+    status: Literal["done", "failed", "invalid", "repeated"]
+    summary: str
+    needless: bool
+    seconds: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,10 +59,25 @@ class Sentence:
     text: str
     verdict: Verdict
     score: float
-    citations: tuple[Span, ...]
+    citations: tuple[Citation, ...]
     conflicts: tuple[Span, ...] = ()
     reason: str | None = None
     quoted: bool = False
+
+    @property
+    def spans(self) -> tuple[Span, ...]:
+        """The citations that point into a document's text."""
+        return tuple(citation for citation in self.citations if isinstance(citation, Span))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Value:
+    """One value of a structured answer, at the JSON Pointer `path`. A null one has a `reason` instead."""
+
+    path: str
+    value: str | int | float | bool | None
+    citations: tuple[Citation, ...] = ()
+    reason: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +86,9 @@ class Answer:
 
     An abstention gives its `reason` and the `nearest` passages. `timings` are in seconds, by step.
     An answer rests on `documents_read` documents, not on the whole collection, and cites `documents_cited`.
+
+    A follow-up was answered as its `rewritten_question`. The agent's answer has its `steps`, and names the
+    budget that `stopped` it, if one did. Asked with a schema, `data` is the object and `values` cites it.
     """
 
     id: str
@@ -66,6 +105,12 @@ class Answer:
     backend: str
     notices: tuple[str, ...] = ()
     timings: dict[str, float] = field(default_factory=dict)
+    conversation_id: str | None = None
+    rewritten_question: str | None = None
+    steps: tuple[Step, ...] = ()
+    stopped: Stop | None = None
+    data: dict[str, Any] | None = None
+    values: tuple[Value, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,3 +124,5 @@ class Trace:
     checker: str | None = None
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+    transcript: tuple[dict[str, str], ...] = ()
+    """What the agent was told and proposed, with each tool's result."""
