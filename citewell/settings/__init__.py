@@ -10,11 +10,13 @@ from citewell.settings.parsing import ParsingSettings
 from citewell.settings.search import SearchSettings
 from citewell.settings.server import ServerSettings
 from citewell.settings.stack import StackSettings
+from citewell.settings.web import WebSettings
 
 
 class Settings(
     StackSettings,
     ServerSettings,
+    WebSettings,
     ParsingSettings,
     InferenceSettings,
     SearchSettings,
