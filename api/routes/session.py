@@ -77,7 +77,7 @@ def get_session(app: App, request: Request, response: Response) -> Session | Non
         caller = caller_from_cookie(request, app)
     except Unauthorized:
         return None
-    return caller and _session(caller, csrf_token(request.cookies[COOKIE]))
+    return None if caller is None else _session(caller, csrf_token(request.cookies[COOKIE]))
 
 
 @router.delete("", status_code=204)
