@@ -5,6 +5,7 @@ from pydantic import ValidationError
 from citewell.errors import Invalid
 from citewell.settings.answering import AnsweringSettings
 from citewell.settings.checking import CheckingSettings
+from citewell.settings.evals import EvalSettings
 from citewell.settings.inference import InferenceSettings
 from citewell.settings.parsing import ParsingSettings
 from citewell.settings.search import SearchSettings
@@ -22,6 +23,7 @@ class Settings(
     SearchSettings,
     AnsweringSettings,
     CheckingSettings,
+    EvalSettings,
 ):
     """All sections together."""
 

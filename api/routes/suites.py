@@ -1,0 +1,149 @@
+"""Routes for suites of cases."""
+
+from collections import Counter
+from typing import Annotated, Any, Literal
+from zoneinfo import available_timezones
+
+from fastapi import APIRouter
+from pydantic import Field, FiniteFloat, ValidationError, field_validator
+
+from api.dependencies import App, Reader, Writer
+from api.errors import invalid
+from api.fields import Body, Metadata, Principals, Text
+from api.services import Services
+from citewell.errors import Forbidden, Invalid
+from citewell.records.suites import Case, Gold, KindName, Suite, case_id
+from citewell.store import runs, suites
+from citewell.store.access import Caller
+from evals.gate import threshold_target
+from evals.kind import kind_of
+
+router = APIRouter(prefix="/api", tags=["evals"])
+
+MAX_CASES = 10_000
+MAX_GOLD = 5_000
+
+Passage = Annotated[Text, Field(max_length=4000)]
+
+
+class GoldFields(Body):
+    document: Passage
+    """The document's name."""
+    quote: Passage = ""
+    grade: int = Field(default=1, ge=-100, le=100)
+
+
+class CaseFields(Body):
+    id: Annotated[Text, Field(max_length=256)] = ""
+    """What runs are paired by; by default, a hash of the question."""
+    question: Annotated[Passage, Field(pattern=r"\S")]
+    expect: Literal["answer", "abstain", "near_miss", "absent"] | None = None
+    """By default "answer" if there are `answers` or `evidence`, and otherwise unknown."""
+    answers: list[Annotated[Passage, Field(pattern=r"\S")]] = Field(default=[], max_length=100)
+    evidence: list[GoldFields] = Field(default=[], max_length=MAX_GOLD)
+    rejected: Passage = ""
+
+    def case(self) -> Case:
+        return Case(
+            id=self.id or case_id(self.question),
+            question=self.question,
+            expect=self.expect or ("answer" if self.answers or self.evidence else None),
+            answers=tuple(self.answers),
+            evidence=tuple(Gold(**gold.model_dump()) for gold in self.evidence),
+            rejected=self.rejected,
+        )
+
+
+class NightlyFields(Body):
+    hour: int = Field(ge=0, le=23)
+    minute: int = Field(default=0, ge=0, le=59)
+    timezone: str = Field(default="UTC", examples=["Europe/Berlin"])
+
+    @field_validator("timezone")
+    @classmethod
+    def _known(cls, name: str) -> str:
+        if name not in available_timezones():
+            raise ValueError(f"{name[:64]!r} is not an IANA time zone, such as Europe/Berlin")
+        return name
+
+
+class SuiteFields(Body):
+    """A field that is left out is kept."""
+
+    kind: KindName = "grounding"
+    cases: Annotated[list[CaseFields], Field(max_length=MAX_CASES)] | None = None
+    """Replaces the cases that were given this way before."""
+    options: Metadata = Field(default={})
+    """How the cases are run; each kind has its own."""
+    thresholds: dict[Annotated[Text, Field(max_length=64)], FiniteFloat] = Field(default={}, max_length=100)
+    """The worst allowed value of `METRIC` in the first arm, or of `ARM:METRIC`."""
+    nightly: NightlyFields | None = None
+    readers: Principals | None = None
+    """As on a document: null inherits the collection's."""
+
+
+class BaselineFields(Body):
+    run_id: Text
+
+
+@router.put("/collections/{name}/suites/{suite}")
+def put_suite(app: App, caller: Writer, name: str, suite: str, fields: SuiteFields) -> Suite:
+    """Make or change a suite. Runs ask as its owner: the last writer to change its cases or options."""
+    given = None if fields.cases is None else [case.case() for case in fields.cases]
+    if repeated := [key for key, count in Counter(case.id for case in given or ()).items() if count > 1]:
+        question = next(case.question for case in given or () if case.id == repeated[0])
+        raise Invalid(f"The case {repeated[0]!r} ({question[:80]!r}) is given twice.", code="repeated_case")
+    changed = fields.model_dump(include=fields.model_fields_set - {"kind", "cases"})
+    if "options" in changed:
+        changed["options"] = _options(app, caller, fields)
+    _check_thresholds(fields.kind, fields.thresholds)
+    return suites.put(app.database, caller, name, suite, kind=fields.kind, fields=changed, given=given)
+
+
+@router.get("/suites")
+def list_suites(app: App, caller: Reader, collection: str | None = None) -> list[Suite]:
+    return suites.list_visible(app.database, caller, collection)
+
+
+@router.get("/suites/{suite_id}")
+def get_suite(app: App, caller: Reader, suite_id: str) -> Suite:
+    return suites.get(app.database, caller, suite_id)
+
+
+@router.delete("/suites/{suite_id}", status_code=204)
+def delete_suite(app: App, caller: Writer, suite_id: str) -> None:
+    """Delete the suite with its cases and runs."""
+    suites.delete(app.database, caller, suite_id)
+
+
+@router.get("/suites/{suite_id}/cases")
+def list_cases(app: App, caller: Reader, suite_id: str) -> list[Case]:
+    """The cases whose documents the caller can read, less other people's own questions."""
+    return suites.list_cases(app.database, caller, suite_id)
+
+
+@router.put("/suites/{suite_id}/baseline")
+def pin_baseline(app: App, caller: Writer, suite_id: str, fields: BaselineFields) -> Suite:
+    """Compare later runs with this one. Until one is pinned, the first run that passes is."""
+    return runs.pin(app.database, caller, suite_id, fields.run_id)
+
+
+def _options(app: Services, caller: Caller, fields: SuiteFields) -> dict[str, Any]:
+    try:
+        options = kind_of(fields.kind).options.model_validate(fields.options).model_dump(mode="json")
+    except ValidationError as error:
+        raise invalid(error.errors(), "options: ") from None
+    # Naming a model makes a worker download it, or read a folder of its own.
+    if options.get("judge") not in (None, app.settings.judge_model) and not caller.admin:
+        raise Forbidden("Only an administrator may name a judge other than CITEWELL_JUDGE_MODEL.")
+    return options
+
+
+def _check_thresholds(kind: KindName, thresholds: dict[str, float]) -> None:
+    metrics = {metric.name: metric for metric in kind_of(kind).metrics}
+    for name, limit in thresholds.items():
+        metric = metrics.get(threshold_target(name, "")[1])
+        if metric is None:
+            raise Invalid(f"There is no metric {name!r}. Choose from {', '.join(metrics)}.")
+        if metric.unit in ("share", "score") and not 0 <= limit <= 1:
+            raise Invalid(f"The threshold on {name} must be from 0 to 1, not {limit:g}.")

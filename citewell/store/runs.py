@@ -1,0 +1,170 @@
+"""The life of a run, which whoever can see its suite can see."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from psycopg import sql
+from psycopg.types.json import Jsonb
+from pydantic import TypeAdapter
+
+from citewell.errors import Conflict
+from citewell.records.runs import Run, Trigger, Verdict
+from citewell.records.suites import Nightly, Suite
+from citewell.store import jobs, suites
+from citewell.store.access import Caller, readable
+from citewell.store.database import Connection, Database, missing, parse_id
+
+JOB = "eval"
+
+_RUN = TypeAdapter(Run)
+
+
+def start(database: Database, caller: Caller, suite_id: str) -> Run:
+    """Queue a run. A suite has one at a time, so if one is under way this is it."""
+    with database.system() as connection:
+        suite = suites.lock_for_writing(connection, caller, suite_id)
+        unfinished = sql.SQL("r.suite_id = {} AND r.finished_at IS NULL").format(suite.id)
+        under_way = _select(connection, unfinished)
+        return (under_way or _select(connection, _with_id(_queue(connection, suite.id, "manual"))))[0]
+
+
+def start_due(connection: Connection) -> int:
+    """Queue one run of each suite whose hour has come, however many nights were missed, and count them.
+
+    The run and the next due time are written under the suite's lock, so a second scheduler finds nothing.
+    """
+    due = connection.execute(
+        """SELECT id::text, nightly FROM suites WHERE next_run_at <= now() FOR NO KEY UPDATE SKIP LOCKED"""
+    ).fetchall()
+    started = 0
+    for suite in due:
+        busy = connection.execute("SELECT FROM runs WHERE suite_id = %s AND finished_at IS NULL", (suite.id,))
+        if not busy.rowcount:
+            _queue(connection, suite.id, "nightly")
+            suites.plan_next(connection, suite.id, Nightly(**suite.nightly))
+            started += 1
+    return started
+
+
+def get(database: Database, caller: Caller, run_id: str) -> Run:
+    with database.as_caller(caller) as connection:
+        return find(connection, caller, run_id)
+
+
+def find(connection: Connection, caller: Caller, run_id: str) -> Run:
+    for run in _select(connection, sql.SQL("{} AND {}").format(_with_id(run_id), suites.visible(caller))):
+        return run
+    raise missing("run", run_id)
+
+
+def history(database: Database, caller: Caller, suite_id: str, *, limit: int) -> list[Run]:
+    """The suite's latest runs, newest first."""
+    with database.as_caller(caller) as connection:
+        suite = suites.find(connection, caller, suite_id)
+        return _select(connection, sql.SQL("r.suite_id = {}").format(suite.id), limit)
+
+
+def pin(database: Database, caller: Caller, suite_id: str, run_id: str) -> Suite:
+    """Make this the run that later ones are compared with."""
+    with database.system() as connection:
+        suite = suites.lock_for_writing(connection, caller, suite_id)
+        run = find(connection, caller, run_id)
+        if run.suite_id != suite.id or run.status != "done":
+            raise Conflict("Only a finished run of this suite can be its baseline.", code="unfit_baseline")
+        connection.execute("UPDATE suites SET baseline_id = %s WHERE id = %s", (run.id, suite.id))
+        return suites.find(connection, caller, suite.id)
+
+
+def delete(database: Database, caller: Caller, run_id: str) -> None:
+    """This also stops a run that is under way."""
+    with database.system() as connection:
+        run = find(connection, caller, run_id)
+        suites.lock_for_writing(connection, caller, run.suite_id)
+        connection.execute("DELETE FROM runs WHERE id = %s", (run.id,))
+
+
+def for_worker(connection: Connection, run_id: str) -> tuple[Run, int] | None:
+    """A run and the id of its suite's owner, unless it has been deleted."""
+    for run in _select(connection, _with_id(run_id)):
+        for (owner_id,) in connection.execute("SELECT owner_id FROM suites WHERE id = %s", (run.suite_id,)):
+            return run, owner_id
+    return None
+
+
+def corpus_version(connection: Connection, owner: Caller, collection: str) -> dict[str, Any]:
+    """Equal for two runs exactly when they could search the same files under the same names."""
+    query = sql.SQL(
+        """SELECT count(*) AS documents, left(encode(sha256(coalesce(string_agg(
+                      sha256(convert_to(d.name, 'UTF8')) || v.sha256, '' ORDER BY d.name), '')), 'hex'), 16)
+                  AS corpus_version
+           FROM collections c JOIN documents d ON d.collection_id = c.id
+           JOIN versions v ON v.document_key = d.key AND v.number = d.serving_version
+           WHERE c.name = %s AND {}"""
+    ).format(readable(owner).documents)
+    [row] = connection.execute(query, (collection,))
+    return dict(row._asdict())
+
+
+def note(
+    connection: Connection, run_id: str, provenance: Mapping[str, Any], notices: Sequence[str] = ()
+) -> None:
+    """Add to what is known about a run."""
+    connection.execute(
+        """UPDATE runs SET provenance = provenance || %s, notices = notices || ARRAY(
+               SELECT notice FROM unnest(%s::text[]) AS notice WHERE notice <> ALL(notices))
+           WHERE id = %s""",
+        (Jsonb(dict(provenance)), list(notices), run_id),
+    )
+
+
+def mark_running(connection: Connection, run_id: str, arms: Sequence[str], left: int) -> None:
+    connection.execute(
+        """UPDATE runs SET status = 'running', arms = %s, total = done + %s
+           WHERE id = %s AND finished_at IS NULL""",
+        (list(arms), left, run_id),
+    )
+
+
+def finish(connection: Connection, run: Run, verdict: Verdict) -> None:
+    """A verdict with no figures is of a run that could not be finished. The first to pass is pinned."""
+    if verdict.passed:
+        connection.execute(
+            "UPDATE suites SET baseline_id = %s WHERE id = %s AND baseline_id IS NULL", (run.id, run.suite_id)
+        )
+    connection.execute(
+        "UPDATE runs SET status = %s, verdict = %s, finished_at = now() WHERE id = %s",
+        ("done" if verdict.figures else "failed", Jsonb(asdict(verdict)), run.id),
+    )
+
+
+def people_are_waiting(connection: Connection) -> bool:
+    """Whether an upload is being read, or someone got an answer in the last half minute."""
+    [(waiting,)] = connection.execute(
+        """SELECT EXISTS (SELECT FROM jobs WHERE kind IN ('parse', 'embed'))
+               OR EXISTS (SELECT FROM answers WHERE created_at > now() - interval '30 s') AS waiting"""
+    )
+    return bool(waiting)
+
+
+def _queue(connection: Connection, suite_id: str, trigger: Trigger) -> str:
+    [(run_id,)] = connection.execute(
+        "INSERT INTO runs (suite_id, trigger) VALUES (%s, %s) RETURNING id::text", (suite_id, trigger)
+    )
+    jobs.add(connection, JOB, {"run": run_id}, bulk=trigger == "nightly")
+    return str(run_id)
+
+
+def _with_id(run_id: str) -> sql.Composed:
+    return sql.SQL("r.id = {}").format(parse_id(run_id, "run"))
+
+
+def _select(connection: Connection, condition: sql.Composable, limit: int = 1) -> list[Run]:
+    query = sql.SQL(
+        """SELECT r.id::text, r.suite_id::text, s.name AS suite, c.name AS collection, s.kind, r.trigger,
+                  r.status, r.done, r.total, r.arms, r.provenance, r.notices, r.verdict, r.created_at,
+                  r.finished_at
+           FROM runs r JOIN suites s ON s.id = r.suite_id JOIN collections c ON c.id = s.collection_id
+           WHERE {} ORDER BY r.created_at DESC LIMIT {}"""
+    ).format(condition, limit)
+    return [_RUN.validate_python(row._asdict()) for row in connection.execute(query)]

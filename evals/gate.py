@@ -1,0 +1,149 @@
+"""Did a run pass? Its figures, the paired tests against the baseline, and the thresholds."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from citewell.records.runs import Change, Figure, Pair, Result, Verdict
+from citewell.store.results import Scores
+from evals import statistics
+from evals.kind import Metric
+from evals.reports.blocks import formatted
+
+# The usual level, two-sided. Six cases that all get worse are the fewest that can reach it.
+SIGNIFICANCE = 0.05
+
+ByCase = Mapping[str, Mapping[str, float]]
+
+
+def judge(
+    metrics: Sequence[Metric],
+    arms: Sequence[str],
+    scores: Scores,
+    *,
+    thresholds: Mapping[str, float],
+    baseline: tuple[str, Scores] | None,
+) -> Verdict:
+    """A threshold is on the first arm unless it is named `ARM:METRIC`. Only the first arm can regress."""
+    gated, *others = arms
+    figures = [f for arm in arms for metric in metrics if (f := _figure(metric, arm, scores.get(arm, {})))]
+    failures = {
+        f"threshold {name}": reason
+        for name, limit in thresholds.items()
+        if (reason := _missed(figures, *threshold_target(name, gated), limit))
+    }
+    baseline_id, before = baseline or (None, {})
+    changes = compare(metrics, arms, before, scores)
+    for change in changes:
+        if change.regressed and change.arm == gated:
+            failures[f"regression {change.metric}"] = _regression(change)
+    if baseline and not any(change.arm == gated for change in changes):
+        failures["baseline"] = "The baseline has no case in common with this run. Pin a newer one."
+    return Verdict(
+        passed=not failures,
+        failures=failures,
+        figures=tuple(figures),
+        thresholds=dict(thresholds),
+        baseline_id=baseline_id,
+        changes=tuple(changes),
+        contrasts=tuple(compare(metrics, others, dict.fromkeys(others, scores.get(gated, {})), scores)),
+    )
+
+
+def threshold_target(name: str, gated: str) -> tuple[str, str]:
+    """The arm and the metric that a threshold is on."""
+    arm, _, metric = name.rpartition(":")
+    return arm or gated, metric
+
+
+def compare(metrics: Sequence[Metric], arms: Sequence[str], before: Scores, after: Scores) -> list[Change]:
+    """A paired test of each gated metric in each arm that both sides have."""
+    return [
+        change
+        for arm in arms
+        for metric in metrics
+        if metric.gated and (change := _change(metric, arm, before.get(arm, {}), after.get(arm, {})))
+    ]
+
+
+def pair_up(metrics: Sequence[Metric], before: Sequence[Result], after: Sequence[Result]) -> list[Pair]:
+    """The results that both runs have: those that got worse first, then those that got better."""
+    earlier = {(result.case.id, result.arm): result for result in before}
+    pairs = []
+    for new in after:
+        if old := earlier.get((new.case.id, new.arm)):
+            gains = {
+                metric.name: metric.gain(old.scores[metric.score], new.scores[metric.score])
+                for metric in metrics
+                if metric.gated and metric.score in old.scores and metric.score in new.scores
+            }
+            worse = tuple(name for name, gain in gains.items() if gain < 0)
+            better = tuple(name for name, gain in gains.items() if gain > 0)
+            pairs.append(Pair(before=old, after=new, worse=worse, better=better))
+    return sorted(pairs, key=lambda pair: (-len(pair.worse), -len(pair.better)))
+
+
+def _figure(metric: Metric, arm: str, cases: ByCase) -> Figure | None:
+    values = np.array([scores[metric.score] for scores in cases.values() if metric.score in scores])
+    if not len(values):
+        return None
+    if (quantile := metric.quantile) is None:
+        estimate = statistics.mean(values.tolist())
+    else:
+        estimate = statistics.bootstrap(
+            lambda at: float(np.quantile(values[at], quantile)), range(len(values))
+        )
+    return Figure(
+        arm=arm,
+        metric=metric.name,
+        label=metric.label,
+        unit=metric.unit,
+        better=metric.better,
+        value=estimate.value,
+        low=estimate.low,
+        high=estimate.high,
+        cases=len(values),
+    )
+
+
+def _change(metric: Metric, arm: str, before: ByCase, after: ByCase) -> Change | None:
+    shared = [key for key in after if metric.score in after[key] and metric.score in before.get(key, {})]
+    if not shared:
+        return None
+    old, new = ([side[key][metric.score] for key in shared] for side in (before, after))
+    test = statistics.paired_test(old, new)
+    gains = list(map(metric.gain, old, new))
+    return Change(
+        arm=arm,
+        metric=metric.name,
+        label=metric.label,
+        unit=metric.unit,
+        before=float(np.mean(old)),
+        after=float(np.mean(new)),
+        low=test.difference.low,
+        high=test.difference.high,
+        p_value=test.p_value,
+        cases=len(shared),
+        worse=sum(gain < 0 for gain in gains),
+        better=sum(gain > 0 for gain in gains),
+        regressed=sum(gains) < 0 and test.p_value < SIGNIFICANCE,
+    )
+
+
+def _missed(figures: Sequence[Figure], arm: str, metric: str, limit: float) -> str | None:
+    figure = next((figure for figure in figures if (figure.arm, figure.metric) == (arm, metric)), None)
+    if figure is None:
+        return f"{metric} has a threshold, but no case measured it in the arm {arm}."
+    if figure.value >= limit if figure.better == "higher" else figure.value <= limit:
+        return None
+    bound = "at least" if figure.better == "higher" else "at most"
+    value, wanted = formatted(figure.value, figure.unit), formatted(limit, figure.unit)
+    return f"{figure.label} is {value}, and must be {bound} {wanted}."
+
+
+def _regression(change: Change) -> str:
+    before, after = formatted(change.before, change.unit), formatted(change.after, change.unit)
+    return (
+        f"{change.label} went from {before} to {after} (p = {change.p_value:.3f}): "
+        f"of {change.cases} cases, {change.worse} got worse and {change.better} better."
+    )

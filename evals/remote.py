@@ -1,0 +1,60 @@
+"""The routes for suites and runs, as a command calls them."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from citewell import Client
+from citewell.client import collection_path
+from citewell.records.runs import Result, Run, SideBySide
+from citewell.records.suites import Case, KindName, Suite
+from citewell.transport import segment
+
+
+@dataclass(frozen=True)
+class Evals:
+    client: Client
+
+    def put_suite(
+        self, collection: str, name: str, kind: KindName, cases: Sequence[Case] | None = None, **fields: Any
+    ) -> Suite:
+        """`fields` are any of `options`, `thresholds`, `nightly` and `readers`. What is left out is kept."""
+        if cases is not None:
+            fields["cases"] = [{k: v for k, v in asdict(case).items() if k != "origin"} for case in cases]
+        path = collection_path(collection, f"/suites/{segment(name)}")
+        return self.client.request("PUT", path, Suite, json={"kind": kind, **fields})
+
+    def suites(self, collection: str | None = None) -> list[Suite]:
+        params = {} if collection is None else {"collection": collection}
+        return self.client.request("GET", "/api/suites", list[Suite], params=params)
+
+    def cases(self, suite_id: str) -> list[Case]:
+        return self.client.request("GET", f"/api/suites/{segment(suite_id)}/cases", list[Case])
+
+    def delete_suite(self, suite_id: str) -> None:
+        self.client.send("DELETE", f"/api/suites/{segment(suite_id)}")
+
+    def start(self, suite_id: str) -> Run:
+        return self.client.request("POST", f"/api/suites/{segment(suite_id)}/runs", Run)
+
+    def runs(self, suite_id: str) -> list[Run]:
+        return self.client.request("GET", f"/api/suites/{segment(suite_id)}/runs", list[Run])
+
+    def run(self, run_id: str) -> Run:
+        return self.client.request("GET", f"/api/runs/{segment(run_id)}", Run)
+
+    def results(self, run_id: str) -> list[Result]:
+        return self.client.request("GET", f"/api/runs/{segment(run_id)}/results", list[Result])
+
+    def pin(self, run: Run) -> Suite:
+        return self.client.request(
+            "PUT", f"/api/suites/{run.suite_id}/baseline", Suite, json={"run_id": run.id}
+        )
+
+    def side_by_side(self, before_id: str, after_id: str) -> SideBySide:
+        path = f"/api/runs/{segment(after_id)}/against/{segment(before_id)}"
+        return self.client.request("GET", path, SideBySide)
+
+    def report(self, run_id: str, name: str) -> bytes:
+        """`name` is `report.html` or `junit.xml`."""
+        return self.client.send("GET", f"/api/runs/{segment(run_id)}/{name}").content
