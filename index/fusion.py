@@ -68,7 +68,7 @@ def fuse(pool: Pool, mode: Mode) -> Scores:
 
 def tiered(scores: Scores, exact: Ids) -> Scores:
     """Put each chunk above all that hold fewer of the query's identifiers and phrases."""
-    return (exact + scores) / (exact.max(initial=0) + 1)
+    return (scores + exact) / float(exact.max(initial=0) + 1)
 
 
 def _scaled(raw: NDArray[np.floating]) -> Scores:

@@ -1,20 +1,36 @@
 """The models and indexes behind search."""
 
 import sys
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import PositiveInt
+from pydantic import AfterValidator, Field, PositiveInt
 
 from citewell.settings.section import Section
 
+MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+EMBEDDERS = {"english": "sentence-transformers/all-MiniLM-L6-v2", "multilingual": MULTILINGUAL_EMBEDDER}
+RERANKERS = {
+    "english": "cross-encoder/ms-marco-MiniLM-L6-v2",
+    "multilingual": "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1",
+}
+
+
+def embedder_named(name: str) -> str:
+    """A preset's name stands for its embedder."""
+    return EMBEDDERS.get(name, name)
+
 
 class SearchSettings(Section):
-    embedding_model: str = "sentence-transformers/all-MiniLM-L6-v2"
-    """The embedder of new collections, by name or folder."""
+    preset: Literal["english", "multilingual"] = "english"
+    """Which embedder and reranker to use where none is named."""
+    embedding_model: Annotated[str, AfterValidator(embedder_named)] = Field(
+        default_factory=lambda given: EMBEDDERS[given["preset"]]
+    )
+    """The embedder of new collections, by name or folder; by default, the preset's."""
     embedding_int8: bool = True
     """Run embedders with 8-bit weights on a CPU. Turning this off is slower, and needs no reindex."""
-    rerank_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
-    """The cross-encoder that a search with `rerank` uses, by name or folder."""
+    rerank_model: str = Field(default_factory=lambda given: RERANKERS[given["preset"]])
+    """The cross-encoder that a search with `rerank` uses, by name or folder; by default, the preset's."""
     rerank: bool = False
     """Rerank when a request doesn't say."""
     vector_backend: Literal["faiss", "pgvector"] = "pgvector" if sys.platform == "darwin" else "faiss"

@@ -7,6 +7,8 @@ from psycopg.types.json import Jsonb
 
 from citewell.store.database import Connection
 
+State = Literal["building", "active", "retired"]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
@@ -28,9 +30,7 @@ class Generation:
     recipe: Recipe
 
 
-def create(
-    connection: Connection, collection_id: int, recipe: Recipe, state: Literal["active", "building"]
-) -> Generation:
+def create(connection: Connection, collection_id: int, recipe: Recipe, state: State) -> Generation:
     [(generation_id,)] = connection.execute(
         """INSERT INTO generations (collection_id, state, model, revision, prompts, dimensions, chunker)
            VALUES (%(collection)s, %(state)s, %(model)s, %(revision)s, %(prompts)s,
@@ -43,10 +43,15 @@ def create(
 
 def active(connection: Connection, collection_id: int) -> Generation | None:
     """The generation that search uses, or None once the collection is deleted."""
+    return find(connection, collection_id, "active")
+
+
+def find(connection: Connection, collection_id: int, state: State) -> Generation | None:
+    """Of several retired generations, the one that was active last."""
     row = connection.execute(
         """SELECT id, model, revision, prompts, dimensions, chunker FROM generations
-           WHERE collection_id = %s AND state = 'active'""",
-        (collection_id,),
+           WHERE collection_id = %s AND state = %s ORDER BY retired_at DESC LIMIT 1""",
+        (collection_id, state),
     ).fetchone()
     if row is None:
         return None

@@ -55,9 +55,9 @@ class PostgresIndex:
         with self.database.system() as connection:
             # An iterative scan goes on past rows that were deleted and are not yet vacuumed.
             connection.execute(
-                """SELECT set_config('hnsw.ef_search', %s::text, true),
-                          set_config('enable_sort', 'off', true),
-                          set_config('hnsw.iterative_scan', 'relaxed_order', true)""",
+                """SELECT set_config('hnsw.ef_search', %s::text, true) AS breadth,
+                          set_config('enable_sort', 'off', true) AS sorting,
+                          set_config('hnsw.iterative_scan', 'relaxed_order', true) AS scan""",
                 (max(limit, SEARCH_BREADTH),),
             )
             rows = connection.execute(statement, (query,), prepare=False).fetchall()
@@ -115,4 +115,6 @@ def _session(database: Database, stop: threading.Event) -> Iterator[Connection]:
         finally:
             done.set()
             watcher.join()
-            connection.close()
+            connection.execute("SELECT pg_advisory_unlock_all()")
+            connection.execute("RESET maintenance_work_mem; RESET max_parallel_maintenance_workers")
+            connection.autocommit = False

@@ -1,0 +1,128 @@
+"""How a collection's owner changes its embedder: start, watch, cancel, roll back."""
+
+from collections.abc import Callable
+
+from psycopg.types.json import Jsonb
+
+from citewell.errors import CitewellError, Conflict
+from citewell.records.documents import Failure
+from citewell.records.reindexing import Reindexing
+from citewell.store import collections, generations, jobs
+from citewell.store.access import Caller
+from citewell.store.database import Connection, Database, missing
+from citewell.store.generations import Generation, Recipe
+
+JOB = "reindex"
+
+
+def status(database: Database, caller: Caller, name: str) -> Reindexing:
+    with database.system() as connection:
+        row = connection.execute(
+            """SELECT active.model, next.model AS next_model, next.error, next.checked,
+                      (SELECT model FROM generations WHERE collection_id = %(id)s AND state = 'retired'
+                       ORDER BY retired_at DESC LIMIT 1) AS previous_model,
+                      (SELECT count(*) FROM backfill WHERE generation_id = next.id) AS lacking,
+                      (SELECT count(serving_version) FROM documents
+                       WHERE collection_id = next.collection_id) AS served
+               FROM generations active
+               LEFT JOIN generations next ON next.collection_id = %(id)s AND next.state = 'building'
+               WHERE active.collection_id = %(id)s AND active.state = 'active'""",
+            {"id": collections.find(connection, caller, name).id},
+        ).fetchone()
+    if row is None:
+        raise missing("collection", name)
+    return Reindexing(
+        collection=name,
+        model=row.model,
+        next_model=row.next_model,
+        progress=0.0 if row.checked == 0 else round(max(0, 1 - row.lacking / max(row.served, 1)), 3),
+        error=Failure(**row.error) if row.error else None,
+        previous_model=row.previous_model,
+    )
+
+
+def start(database: Database, caller: Caller, name: str, recipe_from: Callable[[Recipe], Recipe]) -> None:
+    """Build the recipe that `recipe_from` makes of the active one. Asking again resumes after a failure.
+
+    `recipe_from` loads a model, so it is called only for the owner, and outside any transaction.
+    """
+    with database.system() as connection:
+        current = _owned(connection, caller, name)
+    recipe = recipe_from(current.recipe)
+    with database.system() as connection:
+        current = _owned(connection, caller, name)
+        building = generations.find(connection, current.collection_id, "building")
+        if building and building.recipe != recipe:
+            raise _under_way(name, building)
+        if building or recipe != current.recipe:
+            _queue(
+                connection,
+                building or generations.create(connection, current.collection_id, recipe, "building"),
+            )
+
+
+def roll_back(database: Database, caller: Caller, name: str) -> None:
+    """Return to the previous generation, once it has caught up with what was uploaded since."""
+    with database.system() as connection:
+        collection_id = _owned(connection, caller, name).collection_id
+        if building := generations.find(connection, collection_id, "building"):
+            raise _under_way(name, building)
+        previous = generations.find(connection, collection_id, "retired")
+        if previous is None:
+            raise Conflict(f"{name!r} has no earlier model to return to.", code="nothing_to_roll_back")
+        _queue(connection, previous)
+
+
+def cancel(database: Database, caller: Caller, name: str) -> None:
+    """Give up the generation that is being built. One that served before stays, to roll back to later."""
+    with database.system() as connection:
+        where = (_owned(connection, caller, name).collection_id,)
+        connection.execute(
+            """UPDATE generations SET state = 'retired', error = NULL
+               WHERE collection_id = %s AND state = 'building' AND retired_at IS NOT NULL""",
+            where,
+        )
+        connection.execute("DELETE FROM generations WHERE collection_id = %s AND state = 'building'", where)
+
+
+def wanted(connection: Connection, job: jobs.Job) -> Generation | None:
+    """The generation that this job builds, or None if that was cancelled or is done."""
+    building = generations.find(connection, job.payload["collection"], "building")
+    return building if building and building.id == job.payload["generation"] else None
+
+
+def mark_failed(connection: Connection, lease: jobs.Lease, job: jobs.Job, error: CitewellError) -> None:
+    """The active generation goes on serving, and what was built is kept for another try."""
+    if jobs.finish(connection, lease, [job]):
+        connection.execute(
+            "UPDATE generations SET error = %s WHERE id = %s AND state = 'building'",
+            (Jsonb({"code": error.code, "message": error.message}), job.payload["generation"]),
+        )
+
+
+def _owned(connection: Connection, caller: Caller, name: str) -> Generation:
+    """The active generation, with the collection locked against a switch."""
+    grant = collections.find(connection, caller, name).require("owner")
+    connection.execute("SELECT FROM collections WHERE id = %s FOR NO KEY UPDATE", (grant.id,))
+    current = generations.active(connection, grant.id)
+    if current is None:
+        raise missing("collection", name)
+    return current
+
+
+def _queue(connection: Connection, generation: Generation) -> None:
+    payload = {"collection": generation.collection_id, "generation": generation.id}
+    connection.execute(
+        "UPDATE generations SET state = 'building', error = NULL, checked = 0 WHERE id = %s", (generation.id,)
+    )
+    if not connection.execute(
+        "SELECT FROM jobs WHERE kind = %s AND payload = %s", (JOB, Jsonb(payload))
+    ).rowcount:
+        jobs.add(connection, JOB, payload)
+
+
+def _under_way(name: str, building: Generation) -> Conflict:
+    return Conflict(
+        f"{name!r} is already moving to {building.recipe.model!r}. Wait for that, or cancel it.",
+        code="reindexing",
+    )
