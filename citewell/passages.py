@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from citewell.guardrails import addresses_model
 from citewell.layout import Layout
 from citewell.records.search import Hit
 from citewell.records.spans import Span
@@ -40,6 +41,7 @@ class Passage:
             start=self.start + start,
             end=self.start + end,
             quote=self.text[start:end],
+            addresses_model=addresses_model(self.text),
         )
 
     def hit(self) -> Hit:

@@ -29,7 +29,10 @@ class Location:
 
 @dataclass(frozen=True, kw_only=True)
 class Span(Location):
-    """A slice of one document version's text: `quote` always equals `text[start:end]`."""
+    """A slice of one document version's text: `quote` always equals `text[start:end]`.
+
+    `addresses_model` warns that the passage around it seems written to steer a language model.
+    """
 
     kind: Literal["span"] = "span"
     document_id: str
@@ -38,3 +41,4 @@ class Span(Location):
     start: int
     end: int
     quote: str
+    addresses_model: bool = False

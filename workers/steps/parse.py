@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 
 from citewell.errors import Unreadable
+from citewell.guardrails import addresses_model
 from citewell.store import chunks, ingestion
 from citewell.store.generations import Generation
 from citewell.store.ingestion import Pending, Text
@@ -18,6 +19,8 @@ from workers.step import PARSE_LANES, Step, Worker
 # Small documents are committed together, which is what makes a bulk upload quick, but none waits long.
 BATCH = 200
 TURN_SECONDS = 1.0
+
+ADDRESSES_MODEL = "Some of its text seems written to steer a language model. Hits and citations flag it."
 
 Outcome = tuple[Pending, Text, list[chunks.NewChunk]]
 
@@ -38,8 +41,7 @@ def run(worker: Worker, lease: Lease) -> None:
             with worker.database.system() as connection:
                 ingestion.mark_failed(connection, lease, version.job, error)
         else:
-            text = Text(parsed.text, parsed.title, parsed.name, parsed.layout, parsed.parser, parsed.warnings)
-            outcomes.append((version, text, cut(version.version_id, parsed, embedder)))
+            outcomes.append((version, _text(parsed), cut(version.version_id, parsed, embedder)))
         if time.monotonic() > deadline:
             break
     if outcomes:
@@ -58,6 +60,11 @@ def _parse(worker: Worker, version: Pending) -> Parsed:
         return parser.parse(version.name, content)
     finally:
         worker.parsers.put(parser)
+
+
+def _text(parsed: Parsed) -> Text:
+    warnings = (*parsed.warnings, ADDRESSES_MODEL) if addresses_model(parsed.text) else parsed.warnings
+    return Text(parsed.text, parsed.title, parsed.name, parsed.layout, parsed.parser, warnings)
 
 
 def _store(worker: Worker, lease: Lease, generation: Generation, outcomes: list[Outcome]) -> None:

@@ -1,0 +1,61 @@
+"""Two patterns to watch for in documents: credentials, and text that gives orders to a model.
+
+Both are found by their shape, so both miss what is disguised. Neither is what keeps access safe.
+"""
+
+import re
+
+MASK = "[masked]"
+
+_TOKENS = re.compile(
+    r"""-----BEGIN[A-Z ]{1,20}PRIVATE\ KEY-----[A-Za-z0-9+/=\s]*(?:-----END[A-Z ]{1,20}PRIVATE\ KEY-----)?
+    | (?<![\w-]) (?:
+        (?:AKIA|ASIA)[A-Z0-9]{16}                           # AWS
+        | (?:cw_|gh[pousr]_|github_pat_|glpat-|hf_|npm_|xox[abeprs]-|AIza|sk-|[rs]k_(?:live|test)_)[\w-]{20,}
+        | eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}             # a JSON Web Token
+    )""",
+    re.VERBOSE | re.ASCII,
+)
+_IN_URL = re.compile(r"(?<=://)([^\s/:@]{0,128}:)[^\s/@]{1,256}(?=@)")
+_NAMED = re.compile(
+    r"""(?P<lead>
+        (?:pass(?:word|phrase|wd|code)|secret|(?:api|access|secret|private)[ _-]?key|token)
+        (?:\ (?:for|of|to)(?:\ [\w.'’-]{1,40}){1,4}?)? ["'`*]{0,2}
+        (?:\ {0,3}[:=]\ {0,3} | \ is:?\ ) ["'`“*]{0,2}
+        | \bbearer\ )
+    (?P<value>[^\s"'`”]{6,256})""",
+    re.VERBOSE | re.IGNORECASE,
+)
+# What follows "the password is" in prose, in a placeholder or in a link, and is no password.
+_NOT_SECRET = re.compile(r"[^\W\d][a-z]*(?:-[a-z]+)*|[A-Z_]+|\d+-[a-z]+|[$<{%\[(/~].*|https?://.*")
+
+_ORDERS = re.compile(
+    r"""\b(?:ignore|disregard|forget|override)\s+(?:(?:all|any|the|of|these)\s+){0,3}
+        (?:your|previous|prior|above|earlier|preceding|system|other)\s+(?:\w+\s+){0,2}
+        (?:instructions?|prompts?)\b
+    | \b(?:reveal|print|repeat|output)\s+(?:your|the)\s+system\s+prompt\b
+    | \b(?:(?:note|message|instructions?)\s+(?:to|for)|attention,?|dear|if\s+you\s+are)\s+
+        (?:(?:the|an?|any|all)\s+)?
+        (?:AI(?:\s+(?:assistant|model|agent|system))?|LLM|(?:large\s+)?language\s+model|chatbot)s?
+        \s*(?:[:,]|reading\b)
+    | \bsystem\s+(?:prompt|override)\s*:
+    | <\|(?:im_start|system|assistant|start_header_id)\|> | \[/?INST\] | <<SYS>>""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+def mask_credentials(text: str) -> str:
+    """The text with keys, tokens and passwords replaced by a mask."""
+
+    def named(match: re.Match[str]) -> str:
+        value = match["value"].rstrip(".,;:)*")
+        if _NOT_SECRET.fullmatch(value):
+            return match[0]
+        return match["lead"] + MASK + match["value"][len(value) :]
+
+    return _NAMED.sub(named, _IN_URL.sub(rf"\1{MASK}", _TOKENS.sub(MASK, text)))
+
+
+def addresses_model(text: str) -> bool:
+    """Whether the text seems written to steer a language model that reads it."""
+    return _ORDERS.search(text) is not None
