@@ -109,15 +109,14 @@ def pins(name, **machine):
 
 def test_the_locks_satisfy_pyproject_and_agree():
     project = tomllib.loads((CODE_ROOT / "pyproject.toml").read_text())
-    cpu, gpu, dev = (pins(f"requirements{part}.lock") for part in ("", "-gpu", "-dev"))
-    for wanted, locked in [
-        (project["project"]["dependencies"], cpu),
-        (project["dependency-groups"]["dev"], dev),
-    ]:
-        for requirement in map(Requirement, wanted):
-            assert locked[canonicalize_name(requirement.name)] in requirement.specifier, "run .ci/lock"
-    for other in (gpu, dev):
-        assert [name for name in cpu if other.get(name, cpu[name]) != cpu[name]] == []
+    cpu, gpu, dev, peers = (pins(f"requirements{part}.lock") for part in ("", "-gpu", "-dev", "-peers"))
+    groups = project["dependency-groups"]
+    locked = cpu | dev | peers
+    for requirement in map(Requirement, project["project"]["dependencies"] + groups["dev"] + groups["peers"]):
+        assert locked[canonicalize_name(requirement.name)] in requirement.specifier, "run .ci/lock"
+    for lock in (cpu, gpu, dev, peers):
+        assert [name for name, version in lock.items() if locked.get(name, version) != version] == []
+    assert not (cpu | gpu).keys() & (dev | peers).keys()
 
 
 @pytest.mark.parametrize(("machine", "faiss"), [("x86_64", "faiss-gpu"), ("aarch64", "faiss-cpu")])

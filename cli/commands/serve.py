@@ -1,9 +1,11 @@
 """`citewell serve`: the whole stack, in the foreground."""
 
+import sys
 from typing import Annotated
 
 import typer
 
+from citewell import Client
 from citewell.settings import Settings, load_settings
 from cli.stack.connection import sole_owner
 from cli.stack.home import Home
@@ -46,12 +48,19 @@ def serve(
 
 
 def _welcome(settings: Settings, running: Running) -> str:
-    """Says where the key is, and never the key: this output often goes to a log."""
+    """This output often goes to a log. So it never holds the key, and only a terminal gets a sign-in link."""
     home = Home(settings.home)
-    return (
-        f"Citewell is ready at {running.url}\n"
-        f"  API docs   {running.url}/docs\n"
-        f"  Admin key  {'in CITEWELL_ADMIN_KEY' if settings.admin_key else f'in {home.admin_key}'}\n"
-        f"  Logs       {home.logs}\n"
-        "Ctrl-C stops it."
-    )
+    rows = {
+        "Web app": running.url + (_sign_in_path(running) if sys.stdout.isatty() else "/"),
+        "API docs": f"{running.url}/docs",
+        "Admin key": f"in {'CITEWELL_ADMIN_KEY' if settings.admin_key else home.admin_key}",
+        "Logs": str(home.logs),
+    }
+    lines = (f"  {name:<11}{value}" for name, value in rows.items())
+    return "\n".join([f"Citewell is ready at {running.url}", *lines, "Ctrl-C stops it."])
+
+
+def _sign_in_path(running: Running) -> str:
+    with Client(running.url, running.key) as client:
+        link = client.send("POST", "/api/session/links").json()
+    return f"{link['path']}\n{'':13}(signs you in once, within {link['expires_in'] // 60} minutes)"

@@ -1,4 +1,5 @@
 import json
+import select
 import signal
 import socket
 import stat
@@ -6,7 +7,6 @@ import sys
 from contextlib import suppress
 
 import psutil
-import pytest
 
 from citewell import Client
 from cli.stack.supervisor import responds
@@ -34,9 +34,7 @@ def test_dead_children_come_back_with_no_network_and_sigterm_leaves_nothing(stac
         assert store(own, "after.txt") == {"after.txt"}
         own.stop()
         assert (own.process.returncode, own.processes()) == (0, [])
-        proxy.setblocking(False)
-        with pytest.raises(BlockingIOError):
-            proxy.accept()
+        assert not select.select([proxy], [], [], 0)[0], proxy.accept()[0].recv(200)
 
 
 def test_it_starts_again_after_sigkill_and_ctrl_c_leaves_nothing(start_stack):
