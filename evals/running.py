@@ -75,7 +75,8 @@ def _store(setting: Setting, run: Run, held: cases.Held, arm: str, measured: Mea
         seen = results.absorb_answer(connection, measured.answer_id) if measured.answer_id else []
     with setting.database.system() as connection:
         seen += results.versions_of(connection, measured.seen)
-        results.add(connection, run.id, held, arm, measured.scores, measured.detail, seen)
+        scores = {name: float(score) for name, score in measured.scores.items()}
+        results.add(connection, run.id, held, arm, scores, measured.detail, seen)
         runs.note(connection, run.id, measured.provenance)
 
 

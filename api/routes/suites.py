@@ -16,6 +16,7 @@ from citewell.records.suites import Case, Gold, KindName, Suite, case_id
 from citewell.store import runs, suites
 from citewell.store.access import Caller
 from evals.gate import threshold_target
+from evals.grounding.gathering import add_answer
 from evals.kind import kind_of
 
 router = APIRouter(prefix="/api", tags=["evals"])
@@ -82,6 +83,12 @@ class SuiteFields(Body):
     """As on a document: null inherits the collection's."""
 
 
+class AnswerFields(Body):
+    answer_id: Text
+    correction: Passage = ""
+    """What the answer should have said. Without one it is taken as right, unless it was rated down."""
+
+
 class BaselineFields(Body):
     run_id: Text
 
@@ -122,6 +129,12 @@ def list_cases(app: App, caller: Reader, suite_id: str) -> list[Case]:
     return suites.list_cases(app.database, caller, suite_id)
 
 
+@router.post("/suites/{suite_id}/cases", status_code=201)
+def add_case(app: App, caller: Writer, suite_id: str, fields: AnswerFields) -> Case:
+    """Make a case of one of the caller's answers. This shows its question to the suite's readers."""
+    return add_answer(app.database, caller, suite_id, fields.answer_id, fields.correction.strip())
+
+
 @router.put("/suites/{suite_id}/baseline")
 def pin_baseline(app: App, caller: Writer, suite_id: str, fields: BaselineFields) -> Suite:
     """Compare later runs with this one. Until one is pinned, the first run that passes is."""
@@ -134,8 +147,9 @@ def _options(app: Services, caller: Caller, fields: SuiteFields) -> dict[str, An
     except ValidationError as error:
         raise invalid(error.errors(), "options: ") from None
     # Naming a model makes a worker download it, or read a folder of its own.
-    if options.get("judge") not in (None, app.settings.judge_model) and not caller.admin:
-        raise Forbidden("Only an administrator may name a judge other than CITEWELL_JUDGE_MODEL.")
+    judge = options.get("judge") or ""
+    if ":" in judge and judge != app.settings.eval_judge and not caller.admin:
+        raise Forbidden("Only an administrator may name the judge's model.")
     return options
 
 

@@ -8,7 +8,7 @@ from psycopg import sql
 from psycopg.types.json import Jsonb
 from pydantic import TypeAdapter
 
-from citewell.records.suites import Case
+from citewell.records.suites import Case, Origin
 from citewell.store import derivations
 from citewell.store.access import Caller, readable
 from citewell.store.database import Connection
@@ -57,6 +57,14 @@ def runnable(connection: Connection, owner: Caller, suite_id: str) -> list[Held]
         )
         for row in connection.execute(query, (suite_id,))
     ]
+
+
+def origins(connection: Connection, suite_id: str) -> dict[str, Origin]:
+    """Of every case, by its id, oldest first."""
+    rows = connection.execute(
+        "SELECT key, origin FROM cases WHERE suite_id = %s ORDER BY position", (suite_id,)
+    )
+    return dict(rows.fetchall())
 
 
 def replace_given(connection: Connection, caller: Caller, suite_id: str, given: Sequence[Case]) -> bool:

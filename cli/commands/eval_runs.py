@@ -1,0 +1,99 @@
+"""`citewell eval suites`, `runs`, `show`, `pin` and `forget`: stored suites and runs of either kind."""
+
+from typing import Annotated
+
+import typer
+
+from citewell import Invalid
+from citewell.records.runs import Run
+from citewell.records.suites import Suite
+from cli import evaluating, groups
+from cli.options import JsonOption, open_client
+from cli.output import err, plain, print_json
+from evals.remote import Evals
+from evals.reports.blocks import Table, formatted
+
+SuiteArgument = Annotated[str, typer.Argument(help="A suite's id, or its name if no other has it.")]
+RunArgument = Annotated[str, typer.Argument(help="A run's id.")]
+
+
+def suites(as_json: JsonOption = False) -> None:
+    """List the stored suites."""
+    with open_client() as client:
+        found = Evals(client).suites()
+    if as_json:
+        print_json(found)
+        return
+    rows = [
+        [
+            s.name,
+            s.collection,
+            s.kind,
+            str(s.cases),
+            f"{s.next_run_at:%d %b %H:%M %Z}" if s.next_run_at else "",
+            s.id,
+        ]
+        for s in found
+    ]
+    evaluating.print_table(Table("Suites", ["Name", "Collection", "Kind", "Cases", "Next run", "Id"], rows))
+
+
+def runs(suite: SuiteArgument, as_json: JsonOption = False) -> None:
+    """List a suite's latest runs."""
+    with open_client() as client:
+        evals = Evals(client)
+        stored = _find(evals, suite)
+        found = evals.runs(stored.id)
+    if as_json:
+        print_json(found)
+        return
+    rows = [[f"{run.created_at:%d %b %H:%M}", _outcome(run, stored), run.id] for run in found]
+    evaluating.print_table(Table(f"Runs of {stored.name}", ["Started", "Outcome", "Id"], rows))
+
+
+def show(
+    run: RunArgument,
+    html: evaluating.HtmlOption = None,
+    junit: evaluating.JunitOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show a stored run, and exit with 1 if it failed."""
+    outputs = evaluating.Outputs(as_json, html, junit)
+    with open_client() as client:
+        evals = Evals(client)
+        evaluating.present(evals, evals.run(run), outputs)
+
+
+def pin(run: RunArgument) -> None:
+    """Make a run the baseline of its suite."""
+    with open_client() as client:
+        evals = Evals(client)
+        err.print(plain(f"This run is now the baseline of {evals.pin(evals.run(run)).name}."))
+
+
+def forget(suite: SuiteArgument) -> None:
+    """Delete a suite with its cases and runs."""
+    with open_client() as client:
+        evals = Evals(client)
+        evals.delete_suite(_find(evals, suite).id)
+
+
+def _find(evals: Evals, wanted: str) -> Suite:
+    found = [suite for suite in evals.suites() if wanted in (suite.id, suite.name)]
+    if len(found) != 1:
+        raise Invalid(f"{len(found)} suites are called {wanted!r}. `citewell eval suites` lists their ids.")
+    return found[0]
+
+
+def _outcome(run: Run, suite: Suite) -> str:
+    if run.verdict is None:
+        return f"{run.done} of {run.total} done"
+    parts = ["passed" if run.verdict.passed else "failed"]
+    parts += [f"{f.metric} {formatted(f.value, f.unit)}" for f in run.verdict.figures[:1]]
+    parts += ["nightly"] * (run.trigger == "nightly") + ["baseline"] * (run.id == suite.baseline_id)
+    return ", ".join(parts)
+
+
+def register(app: typer.Typer) -> None:
+    for command in (suites, runs, show, pin, forget):
+        groups.evaluate.command()(command)

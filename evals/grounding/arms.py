@@ -1,0 +1,131 @@
+"""The ways a question can be answered: by the fixed pipeline, by the agent, or by the model alone."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from citewell import Answer, Client, Finding, Sentence, Trace
+from citewell.records.suites import Case
+from citewell.settings import Settings
+from evals.grounding.judging import Judge
+from evals.grounding.scores import holds, score_evidence, score_text
+from evals.kind import Measured
+from serving.drafts import printable
+from serving.llm import LLM
+from serving.prompt import inert
+
+DONT_KNOW = "I don't know."
+ALONE = f"Answer the question in a few short, complete sentences. If you do not know, reply only: {DONT_KNOW}"
+
+
+@dataclass(frozen=True)
+class Asking:
+    """The real ask route. `fields` go into each request."""
+
+    client: Client
+    collection: str
+    judge: Judge
+    fields: Mapping[str, Any]
+
+    def measure(self, case: Case) -> Measured:
+        began = time.perf_counter()
+        answer = self.client.ask(self.collection, case.question, **self.fields)
+        seconds = time.perf_counter() - began
+        trace = self.client.trace(answer.id)
+        cited = list(dict.fromkeys(span for sentence in answer.sentences for span in sentence.spans))
+        shown = " ".join(sentence.text for sentence in answer.sentences)
+        drafted = [*answer.sentences, *answer.withheld]
+        judged = drafted if self.judge.checker is None else self._second_opinion(case, answer, trace)
+        scores = {
+            **score_text(case, shown if answer.status == "answered" else None),
+            **score_evidence(case, cited, trace.sources),
+            **_support(judged),
+            **_tokens(trace.prompt_tokens, trace.completion_tokens),
+            "seconds": seconds,
+        }
+        if drafted:
+            scores["withheld"] = len(answer.withheld) / len(drafted)
+        if answer.sentences:
+            scores["sentences"] = len(answer.sentences)
+        if self.fields.get("agent"):
+            scores["steps"] = len(answer.steps)
+            scores["needless_calls"] = sum(step.needless for step in answer.steps)
+            scores["unfinished"] = answer.stopped is not None
+        detail = {
+            "text": shown if answer.status == "answered" else f"Abstained: {answer.reason}",
+            "status": answer.status,
+            "citations": [asdict(span) for span in cited],
+            "sources": list(dict.fromkeys(hit.document_name for hit in trace.sources)),
+            "draft": trace.draft,
+            "judged": _verdicts(judged),
+        }
+        served = {
+            "generator": answer.generator,
+            "backend": answer.backend,
+            "checker": trace.checker,
+            "agent_prompt_version" if self.fields.get("agent") else "prompt_version": trace.prompt_version,
+        }
+        provenance = {name: value for name, value in served.items() if value}
+        return Measured(scores=scores, detail=detail, answer_id=answer.id, provenance=provenance)
+
+    def _second_opinion(self, case: Case, answer: Answer, trace: Trace) -> list[Finding]:
+        queries = [c.quote for s in answer.sentences for c in s.citations if c.kind != "span"]
+        return self.judge.judge(case.question, trace.draft, trace.sources, queries)
+
+
+@dataclass(frozen=True)
+class Alone:
+    """The LLM with no sources and no gate. Its reply is judged against passages that it never saw."""
+
+    client: Client
+    collection: str
+    judge: Judge
+    llm: LLM
+    settings: Settings
+    user: str
+
+    def measure(self, case: Case) -> Measured:
+        messages = [{"role": "system", "content": ALONE}, {"role": "user", "content": inert(case.question)}]
+        began = time.perf_counter()
+        reply = self.llm.complete(messages, max_tokens=self.settings.llm_reply_tokens, user=self.user)
+        seconds = time.perf_counter() - began
+        text = printable(reply.text).strip()
+        declined = not text or holds(text, DONT_KNOW) or holds(text, "I do not know")
+        sources = (
+            ()
+            if declined
+            else self.client.search(self.collection, case.question, k=self.settings.llm_sources).hits
+        )
+        judged = [] if declined else self.judge.judge(case.question, text, sources)
+        scores = {
+            **score_text(case, None if declined else text),
+            **_support(judged),
+            **_tokens(reply.prompt_tokens, reply.completion_tokens),
+            "seconds": seconds,
+        }
+        return Measured(
+            scores=scores,
+            detail={
+                "text": text,
+                "status": "abstained" if declined else "answered",
+                "judged": _verdicts(judged),
+            },
+            seen=[(hit.document_id, hit.version) for hit in sources],
+            provenance={"model_alone": self.llm.served().model},
+        )
+
+
+def _support(judged: Sequence[Finding | Sentence]) -> dict[str, float]:
+    return (
+        {"draft_support": sum(each.verdict == "supported" for each in judged) / len(judged)} if judged else {}
+    )
+
+
+def _tokens(prompt: int | None, completion: int | None) -> dict[str, float]:
+    counts = {"prompt_tokens": prompt, "completion_tokens": completion}
+    return {name: count for name, count in counts.items() if count is not None}
+
+
+def _verdicts(judged: Sequence[Finding | Sentence]) -> list[dict[str, str]]:
+    return [{"text": each.text, "verdict": each.verdict} for each in judged]

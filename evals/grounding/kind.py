@@ -1,0 +1,99 @@
+"""Grounding as a kind of eval: its options, and how one run's arms are put together."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from citewell.errors import Invalid, TooLarge
+from citewell.records.suites import Case
+from citewell.settings.evals import JUDGE
+from evals.grounding import gathering
+from evals.grounding.arms import Alone, Asking
+from evals.grounding.judging import load_judge
+from evals.grounding.scores import METRICS, score_evidence, score_text
+from evals.kind import Kind, Measured, Setting
+from serving.llm import LLM
+
+Arm = Literal["pipeline", "model", "agent"]
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+    arms: list[Arm] | None = Field(default=None, min_length=1, max_length=3)
+    """The first is gated. By default the pipeline and, where there is an LLM, the model alone."""
+    judge: str | None = Field(default=None, pattern=JUDGE, max_length=512)
+    """By default, CITEWELL_EVAL_JUDGE."""
+    strict: bool = False
+    """Ask with the checker's strict threshold."""
+    recent: int = Field(default=0, ge=0, le=1000)
+    """Also ask this many of the latest real questions."""
+    rated: bool = False
+    """Also ask the questions whose answers were rated."""
+    drafted: int = Field(default=0, ge=0, le=200)
+    """Also ask this many questions that the LLM drafts from the documents."""
+
+
+@dataclass(frozen=True)
+class Grounding:
+    setting: Setting
+    options: Options
+    llm: LLM | None
+    ways: dict[str, Asking | Alone]
+    judge: str
+
+    @property
+    def arms(self) -> Sequence[str]:
+        return list(self.ways)
+
+    def prepare(self) -> Sequence[str]:
+        gathering.gather(self.setting, recent=self.options.recent, rated=self.options.rated)
+        wanted = self.options.drafted
+        drafted = gathering.draft(self.setting, self.llm, wanted)
+        notices = [f"{drafted} cases are model-labelled: an LLM wrote them."] if drafted else []
+        if drafted < wanted:
+            cause = "no more passages gave a usable one" if self.llm else "drafting needs CITEWELL_LLM_URL"
+            notices.append(f"Only {drafted} of {wanted} questions were drafted: {cause}.")
+        if self.llm is None:
+            notices.append(
+                "With no LLM there is no model to ask alone, and drafts are quotes of the sources."
+            )
+        return notices
+
+    def measure(self, case: Case, arm: str) -> Measured:
+        try:
+            measured = self.ways[arm].measure(case)
+        except (Invalid, TooLarge) as error:
+            # One question that is too long must not cost the run, and is no right abstention either.
+            scores = score_text(case, None if case.expect in ("answer", None) else "") | {"refused": 1}
+            scores |= {} if arm == "model" else score_evidence(case, (), ())
+            return Measured(scores=scores, detail={"text": f"Refused: {error.message}", "status": "refused"})
+        provenance = {**measured.provenance, "judge": self.judge}
+        return replace(measured, scores={**measured.scores, "refused": 0}, provenance=provenance)
+
+
+@contextmanager
+def open_grounding(setting: Setting) -> Iterator[Grounding]:
+    settings, client, collection = setting.settings, setting.client, setting.suite.collection
+    options = Options.model_validate(setting.suite.options)
+    arms = options.arms or (["pipeline", "model"] if settings.llm_url else ["pipeline"])
+    named = options.judge or settings.eval_judge
+    if settings.llm_url is None and (set(arms) != {"pipeline"} or named.startswith("llm")):
+        raise Invalid("The arms `model` and `agent` and the judge `llm` need CITEWELL_LLM_URL on the worker.")
+    with ExitStack() as stack:
+        llm = stack.enter_context(closing(LLM(settings))) if settings.llm_url else None
+        judge = stack.enter_context(load_judge(named, client, settings))
+        ways: dict[str, Asking | Alone] = {}
+        for arm in arms:
+            if llm and arm == "model":
+                ways[arm] = Alone(client, collection, judge, llm, settings, user=f"user:{setting.owner.id}")
+            else:
+                fields = {"strict": options.strict, "agent": arm == "agent"}
+                ways[arm] = Asking(client, collection, judge, fields)
+        yield Grounding(setting, options, llm, ways, judge.checker.name if judge.checker else named)
+
+
+KIND = Kind(metrics=METRICS, options=Options, open=open_grounding)
