@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from scipy.stats import binomtest
 
 from citewell.records.runs import Change, Figure, Pair, Result, Verdict
 from citewell.store.results import Scores
@@ -87,7 +88,11 @@ def _figure(metric: Metric, arm: str, cases: ByCase) -> Figure | None:
     values = np.array([scores[metric.score] for scores in cases.values() if metric.score in scores])
     if not len(values):
         return None
-    if (quantile := metric.quantile) is None:
+    if metric.unit == "share" and np.isin(values, (0, 1)).all():
+        # Resampling ten successes would give an interval of no width.
+        low, high = binomtest(int(values.sum()), len(values)).proportion_ci(statistics.CONFIDENCE, "wilson")
+        estimate = statistics.Estimate(float(values.mean()), float(low), float(high))
+    elif (quantile := metric.quantile) is None:
         estimate = statistics.mean(values.tolist())
     else:
         estimate = statistics.bootstrap(
