@@ -22,6 +22,15 @@ Event = Sources | Sentence | Answer
 
 
 @dataclass(frozen=True)
+class Outcome:
+    """An answer that is not yet stored, and every document version that it saw."""
+
+    answer: Answer
+    trace: Trace
+    version_ids: set[int]
+
+
+@dataclass(frozen=True)
 class Answerer:
     database: Database
     searcher: Searcher
@@ -37,22 +46,25 @@ class Answerer:
 
         Setting `cancelled`, or closing this, stops the generator and stores nothing.
         """
-        began = time.perf_counter()
+        outcome = yield from self.attempt(caller, collection, question, cancelled)
+        answers.save(self.database, caller, collection, outcome.answer, outcome.trace, outcome.version_ids)
+        yield outcome.answer
+
+    def attempt(
+        self, caller: Caller, collection: str, question: Question, cancelled: threading.Event
+    ) -> Stream[Sources | Sentence, None, Outcome]:
+        """All of `answer` but the storing."""
+        generator, began = self.generator, time.perf_counter()
         found = retrieve(
-            self.searcher,
-            caller,
-            [collection],
-            question,
-            depth=self.generator.depth,
-            named_only=not self.generator.combines_documents,
+            self.searcher, caller, [collection], question, depth=generator.depth, literal=generator.literal
         )
-        passages = self.generator.select(question.text, found.passages)
+        passages = generator.select(found.question.text, found.passages)
         sources = tuple(passage.hit() for passage in passages)
         searched = time.perf_counter()
-        yield Sources(hits=sources, generator=self.generator.name, backend=found.backend)
+        yield Sources(hits=sources, generator=generator.name, backend=found.backend)
 
         grounded = yield from ground(
-            self.generator, self.checker, question, passages, user=f"user:{caller.id}", cancelled=cancelled
+            generator, self.checker, found.question, passages, user=f"user:{caller.id}", cancelled=cancelled
         )
         ended = time.perf_counter()
         timings = {
@@ -61,7 +73,7 @@ class Answerer:
             "check": grounded.checking_seconds,
             "total": ended - began,
         }
-        answer = compose(question, found, passages, grounded, generator=self.generator.name, timings=timings)
+        answer = compose(question, found, passages, grounded, generator=generator.name, timings=timings)
         trace = Trace(
             sources=sources,
             prompt=grounded.draft.prompt,
@@ -71,8 +83,7 @@ class Answerer:
             prompt_tokens=grounded.draft.prompt_tokens,
             completion_tokens=grounded.draft.completion_tokens,
         )
-        answers.save(self.database, caller, collection, answer, trace, found.version_ids)
-        yield answer
+        return Outcome(answer, trace, found.version_ids)
 
 
 def load_answerer(settings: Settings, database: Database, searcher: Searcher, checker: Checker) -> Answerer:

@@ -29,7 +29,7 @@ def compose(
     timings: dict[str, float],
 ) -> Answer:
     shown = grounded.sentences
-    cited = {span.document_id for s in shown if s.verdict == "supported" for span in s.citations}
+    cited = {span.document_id for s in shown if s.verdict == "supported" for span in s.spans}
     documents_read = len({passage.document_id for passage in read})
     notices = [*found.notices, *grounded.draft.notices]
     if disputed := _disputed(shown):
@@ -67,7 +67,7 @@ def _text(shown: Sequence[Sentence], *, disputed: bool) -> str:
 
 
 def _disputed(shown: Sequence[Sentence]) -> list[str]:
-    spans = (span for s in shown if s.conflicts for span in (*s.citations, *s.conflicts))
+    spans = (span for s in shown if s.conflicts for span in (*s.spans, *s.conflicts))
     return list(dict.fromkeys(span.document_name for span in spans))
 
 

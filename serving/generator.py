@@ -46,8 +46,8 @@ Parts = Stream[Written | Quoted | Draft, None, None]
 class Generator(Protocol):
     depth: int
     """How many search hits it chooses from."""
-    combines_documents: bool
-    """Whether it can use a document that a question leads to but doesn't name."""
+    literal: bool
+    """Whether it takes words at face value, so cannot tell that "the Supplier" is the party asked about."""
 
     @property
     def name(self) -> str: ...

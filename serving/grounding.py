@@ -118,7 +118,7 @@ def _quote(part: Quoted, passages: Sequence[Passage], shown: Sequence[Sentence])
     sentence = _verbatim(passages[part.passage].span(part.start, part.end))
     if not part.rival:
         return sentence
-    return replace(sentence, conflicts=tuple(span for other in shown[:1] for span in other.citations))
+    return replace(sentence, conflicts=tuple(span for other in shown[:1] for span in other.spans))
 
 
 def _verbatim(span: Span) -> Sentence:
@@ -128,12 +128,12 @@ def _verbatim(span: Span) -> Sentence:
 
 def _other_sides(shown: Sequence[Sentence]) -> Iterator[Sentence]:
     """Quote each source that disagrees with the answer, unless the answer already gives its side."""
-    cited = [span for sentence in shown for span in sentence.citations]
+    cited = [span for sentence in shown for span in sentence.spans]
     for sentence in shown:
         for span in sentence.conflicts:
             if not any(_overlap(span, other) for other in cited):
                 cited.append(span)
-                yield replace(_verbatim(span), conflicts=sentence.citations)
+                yield replace(_verbatim(span), conflicts=sentence.spans)
 
 
 def _repeats(sentence: Sentence, earlier: Iterable[Sentence]) -> bool:

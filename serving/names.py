@@ -20,12 +20,12 @@ _CALENDAR = vocabulary(
     "january february march april june july august september october november december jan feb mar "
     "apr jun jul aug sep sept oct nov dec monday tuesday wednesday thursday friday saturday sunday"
 )
-_KINDS = vocabulary("contract contracts agreement agreements msa nda sow sla dpa lease policy")
+KINDS = vocabulary("contract contracts agreement agreements msa nda sow sla dpa lease policy")
 # People leave these out of a name, or swap one for another.
-_FORMS = vocabulary(
+FORMS = vocabulary(
     "ltd limited inc incorporated llc llp plc corp corporation co company gmbh ag sa bv mr mrs ms dr"
 )
-_NOT_NAMES = FUNCTION_WORDS | _COMMANDS | _CALENDAR | _KINDS | _FORMS
+_NOT_NAMES = FUNCTION_WORDS | _COMMANDS | _CALENDAR | KINDS | FORMS
 _BEFORE_A_PARTY = vocabulary("with for from does must can pay")
 _LONGEST_ACRONYM = 5
 # One slip in a word of five letters or more still matches.
@@ -64,7 +64,8 @@ class Wording:
         """As one phrase, or as a name and a term that ran together, as in "Acme Payment Terms"."""
         return self.has_phrase(name.words) or any(
             self.has_phrase(name.words[:at]) and self.has_phrase(name.words[at:])
-            for at in range(1, len(name.words) - 1)
+            for at in range(1, len(name.words))
+            if len(name.words) > 2 or not name.sure
         )
 
     def resembles(self, word: str) -> bool:
@@ -118,12 +119,11 @@ def possible_parties(question: str) -> list[Name]:
         if not plain
     ]
     return [
-        Name((said[run[0]],), sure=False)
+        Name(tuple(said[at] for at in run), sure=False)
         for run in runs
         if said[run[0]].isalpha()
         and (
-            said[run[0] - 1].lower() in _BEFORE_A_PARTY
-            or said[run[-1] + 1].lower() in _KINDS | _FORMS | {"s"}
+            said[run[0] - 1].lower() in _BEFORE_A_PARTY or said[run[-1] + 1].lower() in KINDS | FORMS | {"s"}
         )
     ]
 

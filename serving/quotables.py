@@ -60,6 +60,20 @@ def explanation(parts: Sequence[Quotable], first: int) -> list[Quotable]:
     return chosen
 
 
+def paragraph(passage: Passage, parts: Sequence[Quotable], at: int) -> Sequence[Quotable]:
+    """The parts that run on from one another around this one."""
+
+    def runs_on(later: int) -> bool:
+        return 0 < later < len(parts) and "\n" not in passage.text[parts[later - 1].end : parts[later].start]
+
+    first = last = at
+    while runs_on(first):
+        first -= 1
+    while runs_on(last + 1):
+        last += 1
+    return parts[first : last + 1]
+
+
 def leans_on_previous(part: Quotable) -> bool:
     """Would this be unclear alone? A pronoun points back, and a piece of code needs its introduction."""
     return part.kind == "code" or bool(PRONOUN.match(part.text) or _BACKWARD.match(part.text))

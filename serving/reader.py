@@ -13,15 +13,15 @@ from citewell.passages import Passage
 from index.inference import Model
 from serving.checking.words import terms
 from serving.generator import Draft, Parts, Quoted
-from serving.quotables import MOST_SENTENCES, Quotable, explanation, leans_on_previous, quotables
-from serving.reading import QUESTION_TOKENS, Extract, extract, in_context, is_cut, relevance
+from serving.quotables import MOST_SENTENCES, Quotable, explanation, leans_on_previous, paragraph, quotables
+from serving.reading import QUESTION_TOKENS, Extract, Reading, extract, in_context, is_cut, relevance
 
 # All of these are logits, chosen on a sample of squad2 that the published figures leave out: docs/answers.md.
 MOST_SOURCES = 5
 MOST_READ = 3
 RELEVANCE_GAP = 5.0  # A passage this far below the best one is not read.
-RELEVANCE_WEIGHT = 0.5  # Confidence is the reader's margin plus this much of the passage's relevance.
-CONFIDENT = 0.0  # The least confidence that gives an answer.
+RELEVANCE_WEIGHT = 0.5  # Confidence is the reader's margin plus this much of the sentence's relevance.
+CONFIDENT = 1.0  # The least confidence that gives an answer.
 RUNNER_UP_GAP = 6.0  # Sentences within this of the best one are quoted with it.
 RELEVANT = 0.0  # The least relevance that gives an explanation.
 # Two sentences with this share of their other words in common speak of the same thing.
@@ -51,7 +51,7 @@ class _Candidate:
 
 class Reader:
     depth = 12  # On squad2, the 12 best hits hold the answer's paragraph 99 times in 100.
-    combines_documents = False
+    literal = True
 
     def __init__(self, reader: Model, ranker: Model) -> None:
         self.name = f"extractive:{reader.name}"
@@ -86,10 +86,23 @@ class Reader:
     def _candidates(
         self, question: str, read: Sequence[Passage], parts: Sequence[list[Quotable]]
     ) -> list[_Candidate]:
-        extracts = extract(self._reader, question, list(zip(read, parts, strict=True)))
+        """Each part's best answer, the likeliest first."""
+        places = [(at, part) for at, group in enumerate(parts) for part in group]
+        # A row means little without its table's header, which the context holds.
+        texts = [in_context(read[at], part.text) if part.kind == "row" else part.text for at, part in places]
+        scores = dict(zip(places, relevance(self._ranker, question, texts), strict=True))
+        readings = [
+            (at, Reading(passage, 0, len(passage.text), parts[at])) for at, passage in enumerate(read)
+        ]
+        # The reader was trained on single paragraphs, and misses answers in a page of short clauses.
+        at, likeliest = max(places, key=scores.__getitem__)
+        near = paragraph(read[at], parts[at], parts[at].index(likeliest))
+        if len(near) < len(parts[at]):
+            readings.append((at, Reading(read[at], near[0].start, near[-1].end, near)))
+        extracts = extract(self._reader, question, [reading for _, reading in readings])
         candidates = (
-            _Candidate(at, found, found.margin + RELEVANCE_WEIGHT * _relevance(read[at]))
-            for at, group in enumerate(extracts)
+            _Candidate(at, found, found.margin + RELEVANCE_WEIGHT * scores[at, found.part])
+            for (at, _), group in zip(readings, extracts, strict=True)
             for found in group
         )
         return sorted(candidates, key=lambda candidate: candidate.confidence, reverse=True)

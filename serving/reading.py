@@ -7,13 +7,23 @@ import numpy as np
 from tokenizers import Encoding
 
 from citewell.passages import Passage
-from index.inference import Model
+from index.inference.model import Model, Output
 from serving.quotables import Quotable
 
 # Both models were trained on one-line questions. The end is kept, as background tends to come first.
 QUESTION_TOKENS = 96
 LONGEST_ANSWER_TOKENS = 40
 WINDOW_OVERLAP_TOKENS = 64
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The stretch of a passage that the reader is shown, and the parts of it that may answer."""
+
+    passage: Passage
+    start: int
+    end: int
+    parts: Sequence[Quotable]
 
 
 @dataclass(frozen=True)
@@ -32,22 +42,19 @@ def relevance(ranker: Model, question: str, texts: Sequence[str]) -> list[float]
     return [max(float(next(logits)[-1]) for _ in group) for group in windows]
 
 
-def extract(
-    reader: Model, question: str, readings: Sequence[tuple[Passage, Sequence[Quotable]]]
-) -> list[list[Extract]]:
-    """For each passage, the best answer that begins in each of its parts."""
-    texts = [in_context(passage, passage.text) for passage, _ in readings]
+def extract(reader: Model, question: str, readings: Sequence[Reading]) -> list[list[Extract]]:
+    """For each reading, the best answer that begins in each of its parts."""
+    texts = [in_context(r.passage, r.passage.text[r.start : r.end]) for r in readings]
     windows = [_windows(reader, question, text) for text in texts]
     outputs = iter(reader.run([window for group in windows for window in group]))
-    extracts = []
-    for (passage, parts), text, group in zip(readings, texts, windows, strict=True):
-        best: dict[Quotable, Extract] = {}
-        for window in group:
-            for found in _decode(window, next(outputs), passage, parts, len(text) - len(passage.text)):
-                if found.part not in best or found.margin > best[found.part].margin:
-                    best[found.part] = found
-        extracts.append(list(best.values()))
-    return extracts
+    return [
+        [
+            found
+            for window in group
+            for found in _decode(window, next(outputs), reading, len(text) - reading.end)
+        ]
+        for reading, text, group in zip(readings, texts, windows, strict=True)
+    ]
 
 
 def in_context(passage: Passage, text: str) -> str:
@@ -71,21 +78,19 @@ def _windows(model: Model, question: str, text: str) -> list[Encoding]:
     return [pair, *pair.overflowing]
 
 
-def _decode(
-    window: Encoding, logits: np.ndarray, passage: Passage, parts: Sequence[Quotable], shift: int
-) -> list[Extract]:
+def _decode(window: Encoding, logits: Output, reading: Reading, shift: int) -> list[Extract]:
     offsets = np.array(window.offsets) - shift
-    in_text = np.array([sequence == 1 for sequence in window.sequence_ids]) & (offsets[:, 1] > 0)
+    in_text = np.array([sequence == 1 for sequence in window.sequence_ids]) & (offsets[:, 1] > reading.start)
     position = np.arange(len(logits))
     length = position[None, :] - position[:, None]
     allowed = (length >= 0) & (length < LONGEST_ANSWER_TOKENS) & in_text[None, :]
     # By SQuAD 2.0's convention, the first token stands for "no answer".
     margins = np.where(allowed, logits[:, :1] + logits[None, :, 1] - logits[0].sum(), -np.inf)
     found = []
-    for part in parts:
+    for part in reading.parts:
         starts = np.flatnonzero(in_text & (offsets[:, 1] > part.start) & (offsets[:, 0] < part.end))
         if starts.size:
             row, last = np.unravel_index(margins[starts].argmax(), (starts.size, len(logits)))
-            answer = passage.text[max(offsets[starts[row], 0], 0) : offsets[last, 1]].strip()
+            answer = reading.passage.text[max(offsets[starts[row], 0], part.start) : offsets[last, 1]].strip()
             found.append(Extract(part, answer, float(margins[starts[row], last])))
     return found

@@ -19,6 +19,7 @@ NAME_HITS = 30
 class Retrieved:
     """`passages` may be answered from. `nearest` are the best hits, whichever document they are in."""
 
+    question: Question
     passages: tuple[Passage, ...]
     nearest: tuple[Passage, ...]
     subject: Subject
@@ -37,9 +38,12 @@ def retrieve(
     question: Question,
     *,
     depth: int = FEWEST_HITS,
-    named_only: bool = False,
+    literal: bool = False,
 ) -> Retrieved:
-    """Search, then keep to the documents that the question names, where it names any."""
+    """Search, then keep to the documents that the question names, where it names any.
+
+    A `literal` generator gets no other document, and gets the question in those documents' own terms.
+    """
     query = Query(
         text=question.text,
         k=max(depth, FEWEST_HITS),
@@ -53,17 +57,20 @@ def retrieve(
         return searcher.search(caller, collections, by_name).passages
 
     subject = find_subject(question.text, found.passages, look_up) if found.passages else Subject()
+    if literal and subject.wording:
+        question = replace(question, text=subject.wording)
     if subject.absent:
         passages: tuple[Passage, ...] = ()
     elif subject.documents:
-        within = replace(query, document_ids=tuple(sorted(subject.documents)))
+        within = replace(query, text=question.text, document_ids=tuple(sorted(subject.documents)))
         passages = searcher.search(caller, collections, within).passages
-        if not (subject.exclusive or named_only):
+        if not (subject.exclusive or literal):
             # A second step of the answer may lie in a document that lacks the name.
             passages = tuple({p.chunk_id: p for p in (*passages[:1], *found.passages, *passages)}.values())
     else:
         passages = found.passages
     return Retrieved(
+        question=question,
         passages=passages,
         nearest=found.passages,
         subject=subject,

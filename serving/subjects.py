@@ -7,11 +7,12 @@ it finds the names in the question, and the documents that mention them.
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import combinations, pairwise
+from itertools import chain, combinations, pairwise
 
 from citewell.passages import Passage
 from serving.checking.words import terms
 from serving.names import Name, Wording, names_in, possible_parties
+from serving.roles import role_of, without
 
 # Each name costs a keyword search.
 MOST_NAMES = 6
@@ -27,14 +28,15 @@ _SHORTEST_TWIN = 4
 
 @dataclass(frozen=True, kw_only=True)
 class Subject:
-    """The `documents` that `names` single out, or a name that is `absent` from all.
+    """The `documents` that the question's names single out, or a name that is `absent` from all.
 
     `exclusive` means that others look so like them that an answer from one of those would be wrong.
+    `wording` is the question as those documents would put it, which seldom repeat their party's name.
     """
 
-    names: tuple[Name, ...] = ()
     documents: frozenset[str] = frozenset()
     exclusive: bool = False
+    wording: str = ""
     absent: Name | None = None
 
 
@@ -42,33 +44,42 @@ def find_subject(
     question: str, hits: Sequence[Passage], look_up: Callable[[str], Sequence[Passage]]
 ) -> Subject:
     """`hits` are the question's search results, and `look_up` finds passages by keyword."""
-    names = names_in(question, "\n".join(f"{hit.context}\n{hit.text}" for hit in hits))[:MOST_NAMES]
-    shelf = _Shelf([*hits, *(passage for name in names for passage in look_up(str(name)))])
     alike = has_twins(hits)
+    names = names_in(question, _text_of(hits))
+    stranger = None
+    if alike and not any(name.sure for name in names):
+        # With no capitals to go by, the words that stand where a party would are looked up one by one.
+        phrases = possible_parties(question)
+        found = {word: look_up(word) for word in [w for phrase in phrases for w in phrase.words][:MOST_NAMES]}
+        stranger = next((phrase for phrase in phrases if not found.get(phrase.words[0], True)), None)
+        names = names_in(question, _text_of(chain(hits, *found.values())))
+    names = names[:MOST_NAMES]
+    shelf = _Shelf(chain(hits, *(look_up(str(name)) for name in names)))
     places = {name: shelf.places(name, alike=alike) for name in names}
-    missing = [
-        name for name, documents in places.items() if not documents and (alike or not shelf.knows(name))
-    ]
-    if absent := next((name for name in missing if name.sure), None):
-        return Subject(absent=absent)
+    for name in (name for name, documents in places.items() if not documents):
+        if (name.sure or len(name.words) > 1) if alike else (name.sure and not shelf.knows(name)):
+            return Subject(absent=name)
 
     telling = {
         name: documents
         for name, documents in places.items()
-        if 0 < len(documents) <= MOST_DOCUMENTS
-        and len(documents) < len(shelf.texts)
-        and (alike or shelf.is_title(name))
+        if shelf.singles_out(name, documents, alike=alike)
     }
-    if telling:
-        fewest = min(map(len, telling.values()))
-        rare = {name: documents for name, documents in telling.items() if len(documents) <= COMMONER * fewest}
-        votes = Counter(document for documents in rare.values() for document in documents)
-        chosen = frozenset(document for document, count in votes.items() if count == max(votes.values()))
-        return Subject(names=tuple(rare), documents=chosen, exclusive=alike)
-    if alike:
-        guesses = (name for name in possible_parties(question)[:MOST_NAMES] if not shelf.knows(name))
-        return Subject(absent=next((name for name in guesses if not look_up(str(name))), None))
-    return Subject()
+    fewest = min(map(len, telling.values()), default=0)
+    if stranger and fewest != 1:
+        return Subject(absent=stranger)
+    rare = {name: documents for name, documents in telling.items() if len(documents) <= COMMONER * fewest}
+    votes = Counter(document for documents in rare.values() for document in documents)
+    chosen = frozenset(document for document, count in votes.items() if count == max(votes.values()))
+    wording = question
+    for name in rare:
+        role = role_of(name, (text for document in sorted(chosen) for text in shelf.passages[document]))
+        wording = without(name, wording, role) if role or alike else wording
+    return Subject(documents=chosen, exclusive=alike, wording=wording)
+
+
+def _text_of(passages: Iterable[Passage]) -> str:
+    return "\n".join(f"{passage.context}\n{passage.text}" for passage in passages)
 
 
 def has_twins(passages: Sequence[Passage]) -> bool:
@@ -97,16 +108,25 @@ class _Shelf:
                 passage.context,
                 passage.text,
             }
+        self.passages = {document: sorted(parts) for document, parts in texts.items()}
         self.titles = {document: Wording(*parts) for document, parts in titles.items()}
         self.texts = {document: Wording(*parts) for document, parts in texts.items()}
 
     def places(self, name: Name, *, alike: bool) -> set[str]:
         """Among look-alikes a title settles it, because one contract may mention another's party."""
-        return (alike and _mentioning(self.titles, name)) or _mentioning(self.texts, name)
+        titled = _naming(self.titles, name) if alike else set()
+        return (
+            titled
+            or _naming(self.texts, name)
+            or {d for d, text in self.texts.items() if text.mentions(name)}
+        )
 
-    def is_title(self, name: Name) -> bool:
-        """Is this mostly what documents are called, unlike a product's name that runs through its manual?"""
-        return 2 * len(_mentioning(self.titles, name)) >= len(_mentioning(self.texts, name))
+    def singles_out(self, name: Name, documents: set[str], *, alike: bool) -> bool:
+        """Unless documents look alike, a name must be a title or a party, not a product in its manual."""
+        is_rare = 0 < len(documents) <= MOST_DOCUMENTS and len(documents) < max(len(self.texts), 2)
+        is_title = 2 * len(_naming(self.titles, name)) >= len(documents)
+        is_party = any(role_of(name, self.passages[document]) for document in documents)
+        return is_rare and (alike or is_title or is_party)
 
     def knows(self, name: Name) -> bool:
         return all(
@@ -114,6 +134,5 @@ class _Shelf:
         )
 
 
-def _mentioning(wordings: dict[str, Wording], name: Name) -> set[str]:
-    whole = {document for document, wording in wordings.items() if wording.has_phrase(name.words)}
-    return whole or {document for document, wording in wordings.items() if wording.mentions(name)}
+def _naming(wordings: dict[str, Wording], name: Name) -> set[str]:
+    return {document for document, wording in wordings.items() if wording.has_phrase(name.words)}

@@ -18,7 +18,7 @@ TOO_LONG = "The question and one passage don't fit the generator's context of {}
 
 
 class Writer:
-    combines_documents = True
+    literal = False
 
     def __init__(self, llm: LLM, settings: AnsweringSettings) -> None:
         self.llm = llm

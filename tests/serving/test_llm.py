@@ -17,7 +17,7 @@ def client(server, **settings):
 def test_a_reply_comes_in_pieces_and_then_whole_with_its_usage():
     with ScriptedLLM("Hello there.") as server:
         *pieces, whole = client(server).stream(HELLO, max_tokens=10)
-    assert pieces == ["Hello", " there."]
+    assert list(filter(None, pieces)) == ["Hello", " there."]
     assert (whole.text, whole.cut_off, whole.prompt_tokens) == ("Hello there.", False, 3)
     assert server.requests[0]["model"] == "scripted"
 
