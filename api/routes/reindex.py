@@ -21,7 +21,7 @@ Prompt = Annotated[Text, Field(max_length=500)]
 
 class Reindex(Body):
     model: Annotated[Text, Field(min_length=1, max_length=512, examples=["multilingual"])] | None = None
-    """A sentence-transformers model, by name or by a folder on the server. By default, the present one."""
+    """A sentence-transformers name or folder, `multilingual` or `default`. Left out, the present model."""
     query_prompt: Prompt | None = None
     """Put before each query, in place of the model's own prompt."""
     passage_prompt: Prompt | None = None
@@ -37,7 +37,8 @@ def start_reindexing(app: App, caller: Writer, name: str, body: Reindex) -> Rein
     """Cut and embed every document again, then switch. With nothing to change, nothing is done."""
 
     def recipe_from(current: Recipe) -> Recipe:
-        model = embedder_named(body.model or current.model)
+        asked = body.model or current.model
+        model = app.settings.embedding_model if asked == "default" else embedder_named(asked)
         # Naming a model makes the server download it, or read a folder of its own.
         if not caller.admin and model not in (
             current.model,

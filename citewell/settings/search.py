@@ -39,3 +39,5 @@ class SearchSettings(Section):
     """Search on a CUDA device, where there is one and `faiss-gpu` is installed."""
     index_memory_mb: PositiveInt = 1536
     """The memory for indexes. Idle collections leave it, and pgvector serves one that alone is too large."""
+    beir_url: str = "https://public.ukp.informatik.tu-darmstadt.de/thakur/BEIR/datasets"
+    """Where `bench retrieval` downloads a BEIR set from, as NAME.zip."""
