@@ -1,7 +1,6 @@
 """`python -m api`: one API process, against the servers that the settings name."""
 
 import argparse
-import logging
 import sys
 
 import uvicorn
@@ -10,6 +9,8 @@ from api.app import create_app
 from api.services import open_services
 from citewell.errors import CitewellError
 from citewell.settings import load_settings
+from citewell.telemetry.logs import configure_logs
+from citewell.telemetry.tracing import configure_tracing
 
 # How long requests in flight get to finish when the process is told to stop.
 GRACE_SECONDS = 5
@@ -22,14 +23,17 @@ def main() -> None:
     parser.add_argument("--host", default="127.0.0.1")
     parser.add_argument("--port", type=int, default=8000)
     arguments = parser.parse_args()
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     try:
-        with open_services(load_settings()) as services:
+        settings = load_settings()
+        configure_logs(settings)
+        configure_tracing(settings, "api")
+        with open_services(settings) as services:
             uvicorn.run(
                 create_app(services),
                 host=arguments.host,
                 port=arguments.port,
                 log_config=None,
+                access_log=False,
                 timeout_graceful_shutdown=GRACE_SECONDS,
                 timeout_keep_alive=KEEP_ALIVE_SECONDS,
             )

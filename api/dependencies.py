@@ -1,16 +1,22 @@
 """What a route asks for in its signature: the services, and a caller whose key allows the request."""
 
+import math
 from typing import Annotated
 
 from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
+from api.requests import identify
 from api.services import Services
-from citewell.errors import Forbidden, Unauthorized
-from citewell.store import keys
-from citewell.store.access import Caller, Scope
+from api.sessions import caller_from_cookie
+from citewell.errors import Busy, Forbidden, Unauthorized
+from citewell.records.users import Scope
+from citewell.store import external_users, keys
+from citewell.store.access import Caller
 
-_bearer = HTTPBearer(auto_error=False, description="An API key.")
+_bearer = HTTPBearer(auto_error=False, description="An API key, or the identity provider's token.")
+# How `{"` begins in base64, and so how every JSON Web Token does.
+_JWT_PREFIX = "eyJ"
 
 
 async def _services(request: Request) -> Services:
@@ -21,10 +27,30 @@ async def _services(request: Request) -> Services:
 App = Annotated[Services, Depends(_services)]
 
 
-def _caller(app: App, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]) -> Caller:
-    if bearer is None:
-        raise Unauthorized("Send your key in the header `Authorization: Bearer KEY`.")
-    return keys.authenticate(app.database, bearer.credentials)
+def authenticate(request: Request, app: Services, token: str | None) -> Caller:
+    """The one way in: an API key, the identity provider's token, or else the browser's session."""
+    if token is None:
+        caller = caller_from_cookie(request, app)
+        if caller is None:
+            raise Unauthorized("Send your key in the header `Authorization: Bearer KEY`.")
+    elif app.provider is not None and token.startswith(_JWT_PREFIX):
+        caller = external_users.admit(app.database, app.provider.bearer(token))
+    else:
+        caller = keys.authenticate(app.database, token)
+    identify(request, caller)
+    if seconds := app.rate_limit.wait(caller.key_id or caller.name):
+        raise Busy(
+            f"This key has made more than {app.rate_limit.per_minute:,} requests a minute.",
+            code="rate_limited",
+            retry_after=math.ceil(seconds),
+        )
+    return caller
+
+
+def _caller(
+    request: Request, app: App, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
+) -> Caller:
+    return authenticate(request, app, None if bearer is None else bearer.credentials)
 
 
 Anyone = Annotated[Caller, Depends(_caller)]
@@ -40,11 +66,13 @@ async def _reader(caller: Anyone) -> Caller:
     return _with_scope(caller, "read")
 
 
-async def _writer(caller: Anyone) -> Caller:
+async def _writer(request: Request, caller: Anyone) -> Caller:
+    identify(request, caller, changes=request.method != "GET")
     return _with_scope(caller, "write")
 
 
-async def _admin(caller: Anyone) -> Caller:
+async def _admin(request: Request, caller: Anyone) -> Caller:
+    identify(request, caller, changes=request.method != "GET")
     if not caller.admin:
         raise Forbidden("Only an administrator may do this.")
     return caller

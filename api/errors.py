@@ -10,10 +10,11 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from citewell.errors import CitewellError, Invalid, TooLarge
+from api.requests import note
+from citewell.errors import Busy, CitewellError, Invalid, TooLarge
 from citewell.records.documents import Failure
 
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "5"}}
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "5"}}
 _PROBLEMS_SHOWN = 5
 
 
@@ -56,10 +57,13 @@ async def _respond(request: Request, error: Exception) -> JSONResponse:
 
     if isinstance(error, CitewellError):
         status, code, message, headers = error.status, error.code, error.message, _HEADERS.get(error.status)
+        if isinstance(error, Busy):
+            headers = {"Retry-After": str(error.retry_after)}
     elif isinstance(error, HTTPException):
         status, message, headers = error.status_code, error.detail, dict(error.headers or {})
         code = HTTPStatus(status).name.lower()
     else:
         status, code, headers = 500, CitewellError.code, None
         message = "Something went wrong on the server. Its log has the cause."
+    note(request, code=code)
     return JSONResponse({"error": {"code": code, "message": message}}, status, headers)

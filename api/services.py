@@ -5,6 +5,8 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 
+from api.oidc import Provider
+from api.rates import RateLimit
 from citewell import programs
 from citewell.nudges import Nudger
 from citewell.records.documents import Document
@@ -28,6 +30,8 @@ class Services:
     searcher: Searcher
     checker: Checker
     answerer: Answerer
+    rate_limit: RateLimit
+    provider: Provider | None
 
     def nudge_for(self, documents: Iterable[Document]) -> None:
         """Tell the workers of the steps that these documents wait for."""
@@ -51,4 +55,14 @@ def open_services(settings: Settings) -> Iterator[Services]:
         load_embedder(settings.embedding_model, settings)
         checker = load_checker(settings)
         answerer = load_answerer(settings, database, searcher, checker)
-        yield Services(settings, database, nudger, parser, searcher, checker, answerer)
+        yield Services(
+            settings=settings,
+            database=database,
+            nudger=nudger,
+            parser=parser,
+            searcher=searcher,
+            checker=checker,
+            answerer=answerer,
+            rate_limit=RateLimit(settings.requests_per_minute),
+            provider=Provider(settings, settings.oidc_issuer) if settings.oidc_issuer else None,
+        )

@@ -70,6 +70,10 @@ class Busy(CitewellError):
     status = 429
     code = "busy"
 
+    def __init__(self, message: str, *, code: str | None = None, retry_after: int = 1) -> None:
+        super().__init__(message, code=code)
+        self.retry_after = retry_after
+
 
 class Unavailable(CitewellError):
     """A service or model that the request needs is down."""

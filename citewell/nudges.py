@@ -37,5 +37,14 @@ class Nudger:
         except OperationalError as error:
             logger.warning("The broker is down, so %s jobs wait for the sweeper: %s", kind, error)
 
+    def problem(self) -> str | None:
+        """Why the broker cannot be reached, if it cannot."""
+        try:
+            with self._celery.connection_for_write() as connection:
+                connection.ensure_connection(max_retries=0)
+        except OperationalError as error:
+            return str(error)
+        return None
+
     def close(self) -> None:
         self._celery.close()

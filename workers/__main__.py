@@ -6,6 +6,8 @@ import sys
 from citewell.errors import CitewellError
 from citewell.nudges import QUEUES
 from citewell.settings import load_settings
+from citewell.telemetry.logs import configure_logs
+from citewell.telemetry.tracing import configure_tracing
 from workers.app import run_beat, run_worker
 
 
@@ -24,10 +26,13 @@ def main() -> None:
     parser.add_argument("--queues", type=_queues, default=QUEUES, help="the worker's queues, with commas")
     arguments = parser.parse_args()
     try:
+        settings = load_settings()
+        configure_logs(settings)
+        configure_tracing(settings, arguments.role)
         if arguments.role == "worker":
-            run_worker(load_settings(), arguments.queues)
+            run_worker(settings, arguments.queues)
         else:
-            run_beat(load_settings())
+            run_beat(settings)
     except CitewellError as error:
         sys.exit(error.message)
 

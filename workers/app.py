@@ -1,5 +1,7 @@
 """The Celery application: one task per kind of job, and the sweeper that beat sends."""
 
+import os
+import socket
 import threading
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -10,7 +12,7 @@ from citewell.discovery import modules_of
 from citewell.nudges import QUEUES, queue_for, task_name
 from citewell.settings import Settings
 from citewell.settings.server import required
-from citewell.store import jobs
+from citewell.store import health, jobs
 from workers import steps
 from workers.runner import Runner
 from workers.step import Step, Worker, open_worker
@@ -36,6 +38,8 @@ def create_app(settings: Settings) -> Celery:
             for queue in QUEUES
         },
     )
+    # A receiver of this signal is how Celery is told to leave the process's logging alone.
+    signals.setup_logging.connect(lambda **_: None, weak=False)
     return app
 
 
@@ -51,18 +55,20 @@ def run_worker(settings: Settings, queues: Sequence[str]) -> None:
         # Threads, because models hang and CUDA fails in forked processes. The spare ones serve the sweeper.
         threads = sum(step.lanes for step in mine) + 2
         options = ["--pool=threads", f"--concurrency={threads}", f"--queues={','.join(queues)}"]
-        quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat", "--loglevel=WARNING"]
+        quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
         app.worker_main(["--quiet", "worker", *options, *quiet])
 
 
 def run_beat(settings: Settings) -> None:
     # The schedule is kept in memory: what is due is decided in Postgres, so beat has nothing to remember.
-    create_app(settings).start(["--quiet", "beat", "--scheduler=celery.beat:Scheduler", "--loglevel=WARNING"])
+    create_app(settings).start(["--quiet", "beat", "--scheduler=celery.beat:Scheduler"])
 
 
 def sweep(worker: Worker, known: Sequence[Step], queue: str) -> None:
     """Nudge each of the queue's steps that has a job due: lost, postponed, newly planned or out of lease."""
+    queues = sorted({queue_for(step.kind) for step in known})
     with worker.database.system() as connection:
+        health.report_in(connection, f"{socket.gethostname()}:{os.getpid()}", queues)
         due = jobs.kinds_due(connection)
     ours = [step for step in known if queue_for(step.kind) == queue]
     for step in ours:

@@ -3,11 +3,13 @@
 import logging
 import threading
 import time
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 from citewell.errors import CitewellError, Unavailable
 from citewell.store import jobs
+from citewell.telemetry import tracing
 from workers.step import Step, Worker
 
 logger = logging.getLogger(__name__)
@@ -60,7 +62,7 @@ class Runner:
                 self._step.give_up(connection, lease, first, error)
             return True
         try:
-            with self._renewing(lease):
+            with self._renewing(lease), self._traced(lease):
                 self._step.run(self._worker, lease)
         except Exception as error:
             logger.exception("A %s step failed on try %d", self._step.kind, first.attempts)
@@ -70,6 +72,14 @@ class Runner:
             with database.system() as connection:
                 jobs.release(connection, lease)
         return True
+
+    def _traced(self, lease: jobs.Lease) -> ExitStack:
+        """A turn may serve several uploads, so it is a span in the trace of each."""
+        spans = ExitStack()
+        for parent, count in Counter(job.traceparent for job in lease.jobs if job.traceparent).items():
+            spans.enter_context(tracing.span(self._step.kind, parent=parent))
+            tracing.annotate({"citewell.jobs": count})
+        return spans
 
     @contextmanager
     def _renewing(self, lease: jobs.Lease) -> Iterator[None]:

@@ -2,13 +2,15 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from pydantic import Field
 
 from api.dependencies import App, Reader, Writer
 from api.fields import Body, Principals, Text
+from api.requests import note
 from citewell.errors import Conflict, Forbidden
 from citewell.records.documents import KEEP, Collection
+from citewell.settings.search import MULTILINGUAL_EMBEDDER, embedder_named
 from citewell.store import collections
 from citewell.store.generations import Recipe
 from index.embedder import load_embedder
@@ -25,9 +27,11 @@ class CollectionFields(Body):
     language: Annotated[Text, Field(max_length=32, examples=["german"])] | None = None
     """The language whose stemmer keyword search uses."""
     model: Annotated[Text, Field(max_length=512)] | None = None
-    """The embedder of a new collection. Only an administrator may name one other than the default."""
+    """The embedder of a new collection. `multilingual` is open to all, and other models to administrators."""
     unlisted: bool | None = None
     """Leave the collection out of lists."""
+    owner: Text | None = None
+    """Hand the collection over. The old owner keeps only what `readers` and `writers` give them."""
 
 
 @router.get("")
@@ -37,19 +41,21 @@ def list_collections(app: App, caller: Reader, unlisted: bool = False) -> list[C
 
 
 @router.put("/{name}")
-def put_collection(app: App, caller: Writer, name: str, fields: CollectionFields | None = None) -> Collection:
+def put_collection(
+    app: App, caller: Writer, request: Request, name: str, fields: CollectionFields | None = None
+) -> Collection:
     """Make a collection, private to its maker, or change whom it is shared with."""
     fields = fields or CollectionFields()
     given = fields.model_fields_set
-    model = fields.model or app.settings.embedding_model
+    model = embedder_named(fields.model or app.settings.embedding_model)
 
     def recipe() -> Recipe:
         # Naming a model makes the server download it, or read a folder of its own.
-        if model != app.settings.embedding_model and not caller.admin:
+        if model not in (app.settings.embedding_model, MULTILINGUAL_EMBEDDER) and not caller.admin:
             raise Forbidden("Only an administrator may choose a collection's model.")
         return load_embedder(model, app.settings).recipe
 
-    collections.put(
+    collection = collections.put(
         app.database,
         caller,
         name,
@@ -58,9 +64,10 @@ def put_collection(app: App, caller: Writer, name: str, fields: CollectionFields
         writers=(fields.writers or []) if "writers" in given else KEEP,
         language=fields.language if "language" in given else KEEP,
         unlisted=KEEP if fields.unlisted is None else fields.unlisted,
+        owner=fields.owner or KEEP,
     )
-    collection = collections.get(app.database, caller, name)
-    if fields.model not in (None, collection.model):
+    note(request, **fields.model_dump(exclude_unset=True))
+    if fields.model and model != collection.model:
         raise Conflict(f"{name!r} uses {collection.model!r}. Reindex it to change that.", code="other_model")
     return collection
 

@@ -3,11 +3,12 @@
 from typing import Annotated
 from urllib.parse import quote
 
-from fastapi import APIRouter, Path, Query, Response
+from fastapi import APIRouter, Path, Query, Request, Response
 from fastapi.responses import PlainTextResponse, StreamingResponse
 
 from api.dependencies import App, Reader, Writer
 from api.fields import Body, Metadata, Principals, Text, parse_json
+from api.requests import note
 from citewell.errors import NotFound
 from citewell.records.documents import KEEP, Document, DocumentPage, Status
 from citewell.store import documents, filters, uploads, versions
@@ -72,7 +73,10 @@ def get_document(app: App, caller: Reader, document_id: str) -> Document:
 
 
 @router.patch("/documents/{document_id}")
-def edit_document(app: App, caller: Writer, document_id: str, fields: DocumentFields) -> Document:
+def edit_document(
+    app: App, caller: Writer, request: Request, document_id: str, fields: DocumentFields
+) -> Document:
+    note(request, **fields.model_dump(include={"readers"}, exclude_unset=True))
     return documents.edit(app.database, caller, document_id, fields.edit())
 
 

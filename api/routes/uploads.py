@@ -13,6 +13,7 @@ from api.dependencies import App, Writer
 from api.errors import invalid
 from api.fields import Text, parse_json, storable
 from api.limits import MEGABYTE, allow_body, too_large
+from api.requests import note
 from api.routes.documents import DocumentFields
 from api.services import Services
 from citewell.errors import Invalid, TooLarge
@@ -83,6 +84,7 @@ async def upload_document(
             ).edit(),
         )
         [document] = await run_in_threadpool(_accept, app, caller, name, [upload], bulk)
+    note(request, document_id=document.id, version=document.version, readers=document.readers)
     return document
 
 
@@ -91,6 +93,7 @@ async def upload_records(app: App, caller: CollectionWriter, name: str, request:
     """Store JSON Lines of `{name, text, title?, metadata?, readers?}`: all, or none if one is invalid."""
     allow_body(request, app.settings.max_bulk_mb, "CITEWELL_MAX_BULK_MB")
     records = await run_in_threadpool(_records, await request.body(), app.settings.max_bulk_records)
+    note(request, records=len(records))
     return await run_in_threadpool(_accept, app, caller, name, records, True)
 
 

@@ -1,33 +1,60 @@
-"""Routes for users."""
+"""Routes for users and groups."""
 
 from typing import Annotated
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from pydantic import Field
 
 from api.dependencies import Admin, Anyone, App
 from api.fields import MAX_PRINCIPALS, Body, Text
-from citewell.records.users import NewUser, User
+from api.requests import note
+from citewell.records.users import Group, NewUser, User
 from citewell.store import users
 
 router = APIRouter(prefix="/api", tags=["users"])
 
+Groups = Annotated[list[Text], Field(max_length=MAX_PRINCIPALS, examples=[["legal"]])]
+
 
 class UserFields(Body):
     name: Annotated[Text, Field(examples=["legal-bot"])]
-    groups: Annotated[list[Text] | None, Field(max_length=MAX_PRINCIPALS, examples=[["legal"]])] = None
+    groups: Groups | None = None
     admin: bool = False
 
 
+class UserEdit(Body):
+    """A field that is left out is kept."""
+
+    groups: Groups | None = None
+    admin: bool | None = None
+    disabled: bool | None = None
+    """A disabled user's keys, sessions and tokens stop working. Their collections stay."""
+
+
 @router.post("/users")
-def create_user(app: App, _: Admin, fields: UserFields) -> NewUser:
+def create_user(app: App, _: Admin, request: Request, fields: UserFields) -> NewUser:
     """Make a user. Their key is in the response, and cannot be shown again."""
-    return users.create(app.database, fields.name, groups=fields.groups or (), admin=fields.admin)
+    user = users.create(app.database, fields.name, groups=fields.groups or (), admin=fields.admin)
+    note(request, **fields.model_dump())
+    return user
 
 
 @router.get("/users")
 def list_users(app: App, _: Admin) -> list[User]:
     return users.list_all(app.database)
+
+
+@router.patch("/users/{name}")
+def edit_user(app: App, caller: Admin, request: Request, name: Text, fields: UserEdit) -> User:
+    user = users.edit(app.database, caller, name, **fields.model_dump())
+    note(request, **fields.model_dump(exclude_none=True))
+    return user
+
+
+@router.get("/groups")
+def list_groups(app: App, _: Admin) -> list[Group]:
+    """A group exists for as long as it has a member."""
+    return users.list_groups(app.database)
 
 
 @router.get("/me")

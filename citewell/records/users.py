@@ -1,18 +1,49 @@
-"""People and their keys."""
+"""People, their groups and their keys."""
 
 from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+Scope = Literal["read", "write", "admin"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class User:
+    """The groups of an `external` user come from the identity provider."""
+
     name: str
     groups: tuple[str, ...]
     admin: bool
     disabled: bool = False
+    external: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
 class NewUser(User):
     """A user with their first key. Only its hash is stored, so it is shown this once."""
+
+    key: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Group:
+    name: str
+    members: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Key:
+    id: str
+    user: str
+    label: str
+    scopes: tuple[Scope, ...]
+    created_at: datetime
+    expires_at: datetime | None
+    revoked_at: datetime | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewKey(Key):
+    """A key with its secret, which is shown this once."""
 
     key: str

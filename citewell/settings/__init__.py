@@ -7,6 +7,7 @@ from citewell.settings.answering import AnsweringSettings
 from citewell.settings.checking import CheckingSettings
 from citewell.settings.evals import EvalSettings
 from citewell.settings.inference import InferenceSettings
+from citewell.settings.operations import OperationsSettings
 from citewell.settings.parsing import ParsingSettings
 from citewell.settings.search import SearchSettings
 from citewell.settings.server import ServerSettings
@@ -24,6 +25,7 @@ class Settings(
     AnsweringSettings,
     CheckingSettings,
     EvalSettings,
+    OperationsSettings,
 ):
     """All sections together."""
 

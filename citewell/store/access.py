@@ -5,11 +5,11 @@ inside Postgres, so a query that forgets it still returns nothing forbidden.
 """
 
 from dataclasses import dataclass
-from typing import Literal
 
 from psycopg import sql
 
-Scope = Literal["read", "write", "admin"]
+from citewell.records.users import Scope
+
 ALL_SCOPES: tuple[Scope, ...] = ("read", "write", "admin")
 
 

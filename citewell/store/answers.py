@@ -8,10 +8,12 @@ from psycopg import sql
 from psycopg.types.json import Jsonb
 from pydantic import TypeAdapter
 
+from citewell.errors import NotFound
 from citewell.records.answers import Answer, Trace
 from citewell.store import collections, derivations
 from citewell.store.access import Caller, readable
 from citewell.store.database import Database, missing, parse_id
+from citewell.telemetry import metrics
 
 _ANSWER = TypeAdapter(Answer)
 _TRACE = TypeAdapter(Trace)
@@ -33,6 +35,9 @@ def save(
             "INSERT INTO answers (id, asker_id, collection_id, answer, trace) VALUES (%s, %s, %s, %s, %s)",
             (answer.id, caller.id, grant.id, Jsonb(asdict(answer)), Jsonb(asdict(trace))),
         )
+    metrics.ANSWERS.labels(answer.status).inc()
+    metrics.SENTENCES.labels("shown").inc(len(answer.sentences))
+    metrics.SENTENCES.labels("withheld").inc(len(answer.withheld))
 
 
 def get(database: Database, caller: Caller, answer_id: str) -> Answer:
@@ -40,7 +45,10 @@ def get(database: Database, caller: Caller, answer_id: str) -> Answer:
 
 
 def get_trace(database: Database, caller: Caller, answer_id: str) -> Trace:
-    return _TRACE.validate_python(_read(database, caller, answer_id, "trace"))
+    trace = _read(database, caller, answer_id, "trace")
+    if trace is None:
+        raise NotFound("This answer's trace was deleted when it grew old.", code="trace_expired")
+    return _TRACE.validate_python(trace)
 
 
 def visible(caller: Caller) -> sql.Composed:

@@ -10,11 +10,10 @@ from psycopg import sql
 from citewell.errors import Conflict, Forbidden, Invalid
 from citewell.languages import language_code
 from citewell.records.documents import KEEP, Collection, Counts, Keep
-from citewell.store import generations
+from citewell.store import generations, users
 from citewell.store.access import Caller, readable
 from citewell.store.changes import record_change
 from citewell.store.database import Connection, Database, missing
-from citewell.store.users import checked_principals
 
 NAME = re.compile(r"\w(?:[\w .-]{0,126}[\w-])?")
 
@@ -53,7 +52,8 @@ def get(database: Database, caller: Caller, name: str) -> Collection:
 
 def list_visible(database: Database, caller: Caller, *, unlisted: bool = False) -> list[Collection]:
     with database.as_caller(caller) as connection:
-        return _describe(connection, caller, sql.SQL("(NOT c.unlisted OR {})").format(unlisted))
+        condition = sql.SQL("(NOT c.unlisted OR {}) AND {}").format(unlisted, readable(caller).collections)
+        return _describe(connection, caller, condition)
 
 
 def put(
@@ -66,7 +66,8 @@ def put(
     writers: Sequence[str] | Keep = KEEP,
     language: str | Keep | None = KEEP,
     unlisted: bool | Keep = KEEP,
-) -> None:
+    owner: str | Keep = KEEP,
+) -> Collection:
     """Make the collection if the name is free, then apply the fields given.
 
     `recipe` loads a model, so it is called only for a new collection, and outside any transaction.
@@ -76,9 +77,9 @@ def put(
             f"{name!r} cannot name a collection: use up to 128 letters, digits, spaces and . _ -",
             code="invalid_name",
         )
-    given = {
-        "readers": readers if readers is KEEP else checked_principals(readers),
-        "writers": writers if writers is KEEP else checked_principals(writers),
+    given: dict[str, object] = {
+        "readers": readers if readers is KEEP else users.checked_principals(readers),
+        "writers": writers if writers is KEEP else users.checked_principals(writers),
         "language": language_code(language) if isinstance(language, str) else language,
         "unlisted": unlisted,
     }
@@ -91,7 +92,10 @@ def put(
         grant = _visible(connection, caller, name)
         if grant is None:
             raise Conflict(f"The name {name!r} is taken. Choose another.", code="name_taken")
+        if owner is not KEEP:
+            given["owner_id"] = users.id_of(connection, owner)
         _update(connection, grant, {field: value for field, value in given.items() if value is not KEEP})
+        return _describe(connection, caller, sql.SQL("c.id = {}").format(grant.id))[0]
 
 
 def delete(database: Database, caller: Caller, name: str) -> None:
@@ -115,7 +119,7 @@ def _create(connection: Connection, caller: Caller, name: str, recipe: generatio
 
 def _update(connection: Connection, grant: Grant, fields: dict[str, object]) -> None:
     [current] = connection.execute(
-        "SELECT readers, writers, language, unlisted FROM collections WHERE id = %s", (grant.id,)
+        "SELECT readers, writers, language, unlisted, owner_id FROM collections WHERE id = %s", (grant.id,)
     )
     changed = {field: value for field, value in fields.items() if value != getattr(current, field)}
     if not changed:
@@ -142,7 +146,7 @@ def _visible(connection: Connection, caller: Caller, name: str) -> Grant | None:
 
 
 def _describe(connection: Connection, caller: Caller, condition: sql.Composable) -> list[Collection]:
-    may_read = readable(caller)
+    """The collections that meet `condition`, with the caller's role in each and their counts."""
     query = sql.SQL(
         """SELECT c.name, u.name AS owner, {role} AS role, c.readers, c.writers, c.language,
                   g.model, c.created_at,
@@ -152,13 +156,8 @@ def _describe(connection: Connection, caller: Caller, condition: sql.Composable)
            FROM collections c
            JOIN users u ON u.id = c.owner_id
            JOIN generations g ON g.collection_id = c.id AND g.state = 'active'
-           WHERE {collections} AND {condition} ORDER BY c.name"""
-    ).format(
-        role=_role(caller),
-        documents=may_read.documents,
-        collections=may_read.collections,
-        condition=condition,
-    )
+           WHERE {condition} ORDER BY c.name"""
+    ).format(role=_role(caller), documents=readable(caller).documents, condition=condition)
     return [
         Collection(
             **row._asdict()

@@ -116,8 +116,7 @@ def mark_parsed(
            WHERE key = ANY(%s::bigint[]) RETURNING key, serving_version = version AS served""",
         ([version.document_key for version, _ in parsed],),
     ).fetchall()
-    version_ids = [version.version_id for version, _ in parsed]
-    jobs.add_for_versions(connection, "embed", version_ids, bulk=any(v.job.bulk for v, _ in parsed))
+    jobs.add_next(connection, "embed", [version.job for version, _ in parsed])
     _publish(connection, generation, [row.key for row in rows if row.served])
 
 

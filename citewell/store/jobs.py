@@ -9,6 +9,7 @@ from typing import Any
 from psycopg.types.json import Jsonb
 
 from citewell.store.database import Connection
+from citewell.telemetry.tracing import traceparent
 
 # How long a dead worker's jobs wait. A live worker renews its lease three times as often.
 LEASE = timedelta(seconds=30)
@@ -27,6 +28,7 @@ class Job:
     bulk: bool
     attempts: int
     last_error: str | None
+    traceparent: str | None
 
 
 @dataclass(frozen=True)
@@ -39,15 +41,36 @@ class Lease:
 
 def add(connection: Connection, kind: str, payload: dict[str, Any], *, bulk: bool = False) -> None:
     connection.execute(
-        "INSERT INTO jobs (kind, payload, bulk) VALUES (%s, %s, %s)", (kind, Jsonb(payload), bulk)
+        "INSERT INTO jobs (kind, payload, bulk, traceparent) VALUES (%s, %s, %s, %s)",
+        (kind, Jsonb(payload), bulk, traceparent()),
+    )
+
+
+def add_once(connection: Connection, kind: str, *, wait: timedelta = timedelta()) -> None:
+    """Add a recurring job unless one is there. Two workers at once may add two, which soon become one."""
+    connection.execute(
+        """INSERT INTO jobs (kind, due_at, created_at) SELECT %(kind)s, now() + %(wait)s, now() + %(wait)s
+           WHERE NOT EXISTS (SELECT FROM jobs WHERE kind = %(kind)s)""",
+        {"kind": kind, "wait": wait},
     )
 
 
 def add_for_versions(connection: Connection, kind: str, version_ids: Sequence[int], *, bulk: bool) -> None:
+    parent = traceparent()
+    _add_for_versions(connection, kind, [(id, bulk, parent) for id in version_ids])
+
+
+def add_next(connection: Connection, kind: str, finished: Sequence[Job]) -> None:
+    """Follow each version's job with one of this kind, as urgent as it was and in the same trace."""
+    _add_for_versions(connection, kind, [(job.version_id, job.bulk, job.traceparent) for job in finished])
+
+
+def _add_for_versions(connection: Connection, kind: str, rows: Sequence[tuple[object, ...]]) -> None:
     connection.execute(
-        """INSERT INTO jobs (kind, version_id, bulk) SELECT %s, unnest(%s::bigint[]), %s
+        """INSERT INTO jobs (kind, version_id, bulk, traceparent)
+           SELECT %s, * FROM unnest(%s::bigint[], %s::boolean[], %s::text[])
            ON CONFLICT (version_id, kind) DO NOTHING""",
-        (kind, list(version_ids), bulk),
+        (kind, *map(list, zip(*rows, strict=True))),
     )
 
 
@@ -67,7 +90,7 @@ def claim(connection: Connection, kind: str, limit: int) -> Lease | None:
             rows = connection.execute(
                 """UPDATE jobs SET lease = %s, due_at = now() + %s, attempts = attempts + 1
                    WHERE id = ANY(%s::bigint[])
-                   RETURNING id, version_id, payload, bulk, attempts, last_error""",
+                   RETURNING id, version_id, payload, bulk, attempts, last_error, traceparent""",
                 (token, LEASE, [job.id for job in batch]),
             )
             by_id = {row.id: Job(*row) for row in rows}

@@ -7,10 +7,9 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 from citewell.errors import Unauthorized
-from citewell.store.access import ALL_SCOPES, Caller, Scope
+from citewell.records.users import Scope
+from citewell.store.access import ALL_SCOPES, Caller
 from citewell.store.database import Connection, Database
-
-_CONFIGURED = "CITEWELL_ADMIN_KEY"
 
 
 def new_key() -> str:
@@ -28,21 +27,18 @@ def issue(
     key = new_key()
     connection.execute(
         "INSERT INTO api_keys (user_id, sha256, label, scopes, expires_at) VALUES (%s, %s, %s, %s, %s)",
-        (user_id, _hash(key), label, list(scopes), expires_at),
+        (user_id, digest(key), label, list(scopes), expires_at),
     )
     return key
 
 
 def adopt_configured(connection: Connection, user_id: int, key: str) -> None:
     """Accept the key from the settings, and stop accepting the one that was there before."""
+    connection.execute("DELETE FROM api_keys WHERE configured AND sha256 <> %s", (digest(key),))
     connection.execute(
-        "DELETE FROM api_keys WHERE user_id = %s AND label = %s AND sha256 <> %s",
-        (user_id, _CONFIGURED, _hash(key)),
-    )
-    connection.execute(
-        """INSERT INTO api_keys (user_id, sha256, label, scopes) VALUES (%s, %s, %s, %s)
-           ON CONFLICT (sha256) DO NOTHING""",
-        (user_id, _hash(key), _CONFIGURED, list(ALL_SCOPES)),
+        """INSERT INTO api_keys (user_id, sha256, label, scopes, configured)
+           VALUES (%s, %s, 'CITEWELL_ADMIN_KEY', %s, true) ON CONFLICT (sha256) DO NOTHING""",
+        (user_id, digest(key), list(ALL_SCOPES)),
     )
 
 
@@ -55,7 +51,7 @@ def borrowed(database: Database, user_id: int, *, label: str, lasting: timedelta
         yield key
     finally:
         with database.system() as connection:
-            connection.execute("DELETE FROM api_keys WHERE sha256 = %s", (_hash(key),))
+            connection.execute("DELETE FROM api_keys WHERE sha256 = %s", (digest(key),))
 
 
 def authenticate(database: Database, key: str) -> Caller:
@@ -67,7 +63,7 @@ def authenticate(database: Database, key: str) -> Caller:
                FROM api_keys k JOIN users u ON u.id = k.user_id
                WHERE k.sha256 = %s AND k.revoked_at IS NULL AND NOT u.disabled
                  AND (k.expires_at IS NULL OR k.expires_at > now())""",
-            (_hash(key),),
+            (digest(key),),
         ).fetchone()
     if row is None:
         raise Unauthorized("The key is unknown, expired or revoked.")
@@ -81,6 +77,6 @@ def authenticate(database: Database, key: str) -> Caller:
     )
 
 
-def _hash(key: str) -> bytes:
+def digest(key: str) -> bytes:
     # Keys are 256 random bits, so a slow hash would add time to each request and no safety.
     return hashlib.sha256(key.encode()).digest()

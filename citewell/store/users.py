@@ -4,12 +4,15 @@ import re
 from collections.abc import Sequence
 
 from citewell.errors import Conflict, Invalid
-from citewell.records.users import NewUser, User
+from citewell.records.users import Group, NewUser, User
 from citewell.store import keys
-from citewell.store.database import Connection, Database
+from citewell.store.access import Caller
+from citewell.store.database import Connection, Database, missing
 
 FIRST_ADMIN = "admin"
-NAME = re.compile(r"\w(?:[\w .@+'-]{0,126}[\w.])?")
+USER_NAME = re.compile(r"\w(?:[\w .@+|'-]{0,126}[\w.-])?")
+# Identity providers send paths and URNs as groups.
+GROUP_NAME = re.compile(r"[\w/](?:[\w .@+|'/:&-]{0,126}[\w.-])?")
 
 
 def create(database: Database, name: str, *, groups: Sequence[str] = (), admin: bool = False) -> NewUser:
@@ -31,14 +34,60 @@ def set_groups(connection: Connection, user_id: int, groups: Sequence[str]) -> N
     connection.execute("INSERT INTO memberships SELECT %s, unnest(%s::text[])", (user_id, names))
 
 
+def id_of(connection: Connection, name: str) -> int:
+    row = connection.execute("SELECT id FROM users WHERE name = %s", (name,)).fetchone()
+    if row is None:
+        raise missing("user", name)
+    return int(row.id)
+
+
+def groups_of(connection: Connection, user_id: int) -> tuple[str, ...]:
+    rows = connection.execute("SELECT group_name FROM memberships WHERE user_id = %s ORDER BY 1", (user_id,))
+    return tuple(name for (name,) in rows)
+
+
+def edit(
+    database: Database,
+    caller: Caller,
+    name: str,
+    *,
+    groups: Sequence[str] | None,
+    admin: bool | None,
+    disabled: bool | None,
+) -> User:
+    """None keeps a field. Administrators cannot shut themselves out, so one always remains."""
+    if name == caller.name and (disabled or admin is False):
+        raise Conflict(
+            "You cannot disable or demote yourself. Ask another administrator.", code="own_account"
+        )
+    with database.system() as connection:
+        user_id = id_of(connection, name)
+        connection.execute(
+            "UPDATE users SET admin = coalesce(%s, admin), disabled = coalesce(%s, disabled) WHERE id = %s",
+            (admin, disabled, user_id),
+        )
+        [user] = _select(connection, user_id)
+        if groups is not None and set(groups) != set(user.groups):
+            if user.external:
+                raise Conflict(
+                    f"The groups of {name!r} come from the identity provider.", code="external_user"
+                )
+            set_groups(connection, user_id, groups)
+        return _select(connection, user_id)[0]
+
+
 def list_all(database: Database) -> list[User]:
     with database.system() as connection:
+        return _select(connection, None)
+
+
+def list_groups(database: Database) -> list[Group]:
+    with database.system() as connection:
         rows = connection.execute(
-            """SELECT name, admin, disabled,
-                      ARRAY(SELECT group_name FROM memberships WHERE user_id = id ORDER BY 1) AS groups
-               FROM users ORDER BY name"""
+            """SELECT group_name, array_agg(name ORDER BY name) AS members
+               FROM memberships JOIN users ON id = user_id GROUP BY group_name ORDER BY group_name"""
         )
-        return [User(**{**row._asdict(), "groups": tuple(row.groups)}) for row in rows]
+        return [Group(name=row.group_name, members=tuple(row.members)) for row in rows]
 
 
 def ensure_first_admin(database: Database, key: str) -> None:
@@ -46,14 +95,14 @@ def ensure_first_admin(database: Database, key: str) -> None:
     with database.system() as connection:
         [(user_id,)] = connection.execute(
             """INSERT INTO users (name, admin) VALUES (%s, true)
-               ON CONFLICT (name) DO UPDATE SET admin = true RETURNING id""",
+               ON CONFLICT (name) DO UPDATE SET admin = true, disabled = false RETURNING id""",
             (FIRST_ADMIN,),
         )
         keys.adopt_configured(connection, user_id, key)
 
 
 def checked_name(name: str, what: str) -> str:
-    if not NAME.fullmatch(name):
+    if not (USER_NAME if what == "user" else GROUP_NAME).fullmatch(name):
         raise Invalid(
             f"{name!r} cannot name a {what}: use up to 128 letters, digits, spaces and . _ @ + ' -",
             code="invalid_name",
@@ -69,3 +118,13 @@ def checked_principals(entries: Sequence[str]) -> list[str]:
             raise Invalid(f"{entry!r} must be user:NAME or group:NAME.", code="invalid_principal")
         checked_name(name, kind)
     return list(dict.fromkeys(entries))
+
+
+def _select(connection: Connection, user_id: int | None) -> list[User]:
+    rows = connection.execute(
+        """SELECT name, admin, disabled, subject IS NOT NULL AS external,
+                  ARRAY(SELECT group_name FROM memberships WHERE user_id = id ORDER BY 1) AS groups
+           FROM users WHERE id = coalesce(%s, id) ORDER BY name""",
+        (user_id,),
+    )
+    return [User(**row._asdict() | {"groups": tuple(row.groups)}) for row in rows]

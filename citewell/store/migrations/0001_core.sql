@@ -31,6 +31,8 @@ CREATE TABLE api_keys (
     sha256 bytea NOT NULL UNIQUE,
     label text NOT NULL,
     scopes text[] NOT NULL,
+    -- The first administrator's key, which comes from the settings.
+    configured boolean NOT NULL DEFAULT false,
     created_at timestamptz NOT NULL DEFAULT now(),
     expires_at timestamptz,
     revoked_at timestamptz

@@ -1,0 +1,65 @@
+"""Routes for whoever runs Citewell: health, the audit log and metrics."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from api.dependencies import Admin, App
+from api.fields import Text
+from api.gauges import gauges
+from citewell import __version__
+from citewell.errors import CitewellError
+from citewell.records.operations import AuditEntry, Health, ServiceHealth
+from citewell.store import audit, health
+from serving.llm import LLM
+
+router = APIRouter(tags=["operations"])
+
+
+@router.get("/api/admin/health")
+def get_health(app: App, _: Admin) -> Health:
+    """The queues, the workers, the broker and the generator."""
+    with app.database.system() as connection:
+        queues, workers = health.queues(connection), health.workers(connection)
+    return Health(
+        version=__version__,
+        queues=tuple(queues),
+        workers=tuple(workers),
+        broker=ServiceHealth(name="broker", problem=app.nudger.problem()),
+        generator=_generator(app),
+    )
+
+
+@router.get("/api/admin/audit")
+def get_audit_log(
+    app: App,
+    _: Admin,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    before: Annotated[
+        int | None, Query(ge=0, lt=2**63, description="The last id of the page before.")
+    ] = None,
+    actor: Text | None = None,
+    refused: bool | None = None,
+) -> list[AuditEntry]:
+    """Changes and refusals, newest first."""
+    return audit.newest(app.database, limit=limit, before=before, actor=actor, refused=refused)
+
+
+@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+def get_metrics(app: App, _: Admin) -> Response:
+    """For Prometheus. A key with the `admin` scope alone is enough."""
+    return Response(generate_latest() + generate_latest(gauges(app)), media_type=CONTENT_TYPE_LATEST)
+
+
+def _generator(app: App) -> ServiceHealth:
+    if app.settings.llm_url is None:
+        return ServiceHealth(name=app.answerer.generator.name, problem=None)
+    # A client of its own, because the answerer's remembers what the server once said.
+    llm = LLM(app.settings)
+    try:
+        return ServiceHealth(name=llm.served().model, problem=None)
+    except CitewellError as error:
+        return ServiceHealth(name=app.settings.llm_model or "LLM", problem=error.message)
+    finally:
+        llm.close()

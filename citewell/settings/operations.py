@@ -1,0 +1,42 @@
+"""Single sign-on, rate limits, retention and telemetry."""
+
+from typing import Literal
+
+from pydantic import NonNegativeFloat, PositiveInt, SecretStr
+
+from citewell.settings.section import Section
+
+
+class OperationsSettings(Section):
+    oidc_issuer: str | None = None
+    """An OpenID Connect provider's issuer URL. With it and a client id, people can sign in there."""
+    oidc_client_id: str | None = None
+    """Citewell's client id at that provider."""
+    oidc_client_secret: SecretStr | None = None
+    """Its secret, unless the client is public."""
+    oidc_audience: str | None = None
+    """The audience that bearer tokens must have; by default, the client id."""
+    oidc_scopes: str = "openid profile email"
+    """What sign-in asks the provider for. Some providers send groups only for a further scope."""
+    oidc_name_claim: str = "preferred_username"
+    """The claim that names a user when they are first seen."""
+    oidc_groups_claim: str = "groups"
+    """The claim that lists a user's groups."""
+    public_url: str | None = None
+    """The address that browsers use, where a proxy hides it. Sign-in returns there."""
+    requests_per_minute: PositiveInt = 30_000
+    """How many requests one key may make of one API process."""
+    keep_versions_days: NonNegativeFloat | None = None
+    """How long a replaced version is kept once no stored answer has seen it; by default, for ever."""
+    keep_answers_days: NonNegativeFloat | None = None
+    """How long questions and their answers are kept; by default, for ever."""
+    keep_traces_days: NonNegativeFloat | None = None
+    """How long an answer's passages, prompt and draft are kept; by default, as long as the answer."""
+    keep_audit_days: NonNegativeFloat | None = None
+    """How long the audit log is kept; by default, for ever."""
+    otlp_endpoint: str | None = None
+    """An OTLP/HTTP collector for traces, such as `http://127.0.0.1:4318`. Without one, none is sent."""
+    otlp_text: bool = False
+    """Put questions, drafts and tool arguments in exported traces."""
+    log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
+    """The least that is logged."""

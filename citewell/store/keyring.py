@@ -1,0 +1,100 @@
+"""How people make, rotate and revoke keys. No key can make one that outranks or outlives it."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+
+from citewell.errors import Conflict, Forbidden, Invalid
+from citewell.records.users import Key, NewKey, Scope
+from citewell.store import keys, users
+from citewell.store.access import Caller
+from citewell.store.database import Connection, Database, missing, parse_id
+
+# Each key has a rate limit of its own, so their number needs one too.
+MAX_LIVE_KEYS = 100
+
+_KEYS = """SELECT k.id::text, u.name AS user, k.label, k.scopes, k.created_at, k.expires_at, k.revoked_at
+           FROM api_keys k JOIN users u ON u.id = k.user_id"""
+
+
+def list_for(database: Database, caller: Caller, user: str | None) -> list[Key]:
+    with database.system() as connection:
+        return _select(connection, "k.user_id = %s", _user_id(connection, caller, user))
+
+
+def create(
+    database: Database,
+    caller: Caller,
+    user: str | None,
+    *,
+    label: str,
+    scopes: Sequence[Scope],
+    expires_at: datetime | None,
+) -> NewKey:
+    with database.system() as connection:
+        return _issue(connection, caller, _user_id(connection, caller, user), label, scopes, expires_at)
+
+
+def rotate(database: Database, caller: Caller, key_id: str, *, grace: timedelta) -> NewKey:
+    """A new secret with the same label, scopes and expiry. The old one works on for the `grace` period."""
+    with database.system() as connection:
+        old = _find(connection, caller, key_id)
+        if old.revoked_at is not None:
+            raise Conflict("A revoked key cannot be rotated. Make a new one.", code="key_revoked")
+        user_id = _user_id(connection, caller, old.user)
+        new = _issue(connection, caller, user_id, old.label, old.scopes, old.expires_at)
+        connection.execute(
+            "UPDATE api_keys SET expires_at = least(expires_at, now() + %s) WHERE id = %s", (grace, old.id)
+        )
+    return new
+
+
+def revoke(database: Database, caller: Caller, key_id: str) -> None:
+    with database.system() as connection:
+        key = _find(connection, caller, key_id)
+        connection.execute(
+            "UPDATE api_keys SET revoked_at = coalesce(revoked_at, now()) WHERE id = %s", (key.id,)
+        )
+
+
+def _issue(
+    connection: Connection,
+    caller: Caller,
+    user_id: int,
+    label: str,
+    scopes: Sequence[Scope],
+    expires_at: datetime | None,
+) -> NewKey:
+    if beyond := set(scopes) - set(caller.scopes):
+        raise Forbidden(f"This key lacks the scope {min(beyond)!r}, so it cannot give it to another.")
+    if expires_at is not None and expires_at <= datetime.now(UTC):
+        raise Invalid(f"The key would have expired already, at {expires_at.isoformat()}.")
+    own = [key.expires_at for key in _select(connection, "k.id = %s", caller.key_id)]
+    expires_at = min(filter(None, [expires_at, *own]), default=None)
+    live = "k.user_id = %s AND k.revoked_at IS NULL AND coalesce(k.expires_at > now(), true)"
+    if len(_select(connection, live, user_id)) >= MAX_LIVE_KEYS:
+        raise Conflict(
+            f"A user may have {MAX_LIVE_KEYS} working keys. Revoke one first.", code="too_many_keys"
+        )
+    secret = keys.issue(connection, user_id, label=label, scopes=sorted(set(scopes)), expires_at=expires_at)
+    [key] = _select(connection, "k.sha256 = %s", keys.digest(secret))
+    return NewKey(**vars(key), key=secret)
+
+
+def _find(connection: Connection, caller: Caller, key_id: str) -> Key:
+    for key in _select(connection, "k.id = %s", parse_id(key_id, "key")):
+        if caller.admin or key.user == caller.name:
+            return key
+    raise missing("key", key_id)
+
+
+def _user_id(connection: Connection, caller: Caller, user: str | None) -> int:
+    if user is None or user == caller.name:
+        return caller.id
+    if not caller.admin:
+        raise Forbidden("Only an administrator may manage another user's keys.")
+    return users.id_of(connection, user)
+
+
+def _select(connection: Connection, condition: str, value: object) -> list[Key]:
+    rows = connection.execute(f"{_KEYS} WHERE {condition} ORDER BY k.created_at DESC", (value,))
+    return [Key(**row._asdict() | {"scopes": tuple(row.scopes)}) for row in rows]

@@ -1,0 +1,36 @@
+"""What is deleted when it grows old."""
+
+from datetime import timedelta
+
+from citewell.settings.operations import OperationsSettings
+from citewell.store.database import Database
+
+# Rows a transaction, so that a first purge of years holds no lock for long.
+BATCH = 1000
+
+_ANSWERS = """DELETE FROM derivations WHERE id IN (
+                  SELECT id FROM answers WHERE created_at < now() - %s LIMIT %s)"""
+_TRACES = """UPDATE answers SET trace = NULL WHERE id IN (
+                 SELECT id FROM answers WHERE created_at < now() - %s AND trace IS NOT NULL LIMIT %s)"""
+# A version's age counts from the upload that replaced it. One that an answer saw stays, to be cited.
+_VERSIONS = """DELETE FROM versions WHERE id IN (
+                   SELECT v.id FROM versions v JOIN documents d ON d.key = v.document_key
+                   WHERE v.number < d.serving_version
+                     AND EXISTS (SELECT FROM versions next WHERE next.document_key = d.key
+                                 AND next.number > v.number AND next.created_at < now() - %s)
+                     AND NOT EXISTS (SELECT FROM sightings WHERE version_id = v.id)
+                   LIMIT %s FOR UPDATE OF v SKIP LOCKED)"""
+_AUDIT = "DELETE FROM audit_log WHERE id IN (SELECT id FROM audit_log WHERE at < now() - %s LIMIT %s)"
+
+
+def purge(database: Database, settings: OperationsSettings) -> None:
+    for statement, days in (
+        (_ANSWERS, settings.keep_answers_days),
+        (_TRACES, settings.keep_traces_days),
+        (_VERSIONS, settings.keep_versions_days),
+        (_AUDIT, settings.keep_audit_days),
+    ):
+        while days is not None:
+            with database.system() as connection:
+                if connection.execute(statement, (timedelta(days=days), BATCH)).rowcount < BATCH:
+                    break

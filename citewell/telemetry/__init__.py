@@ -1,0 +1,1 @@
+"""What a running Citewell says about itself: logs, traces and metrics."""
