@@ -1,0 +1,119 @@
+import time
+import uuid
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from citewell import Client, Conflict, Forbidden, NotFound, Unauthorized
+from citewell.records.operations import AuditEntry, Health
+from citewell.records.users import NewKey
+from tests.local_stack import eventually
+
+
+def make_key(client, **fields):
+    return client.request("POST", "/api/keys", NewKey, json={"label": "test", **fields})
+
+
+def works(stack, key):
+    with Client(stack.url, key.key) as client:
+        try:
+            return bool(client.me())
+        except Unauthorized:
+            return False
+
+
+def test_a_read_key_reads_and_cannot_write_or_make_a_stronger_one(stack, owner, shelf):
+    reading = Client(stack.url, make_key(owner, scopes=["read"]).key)
+    assert reading.search(shelf, "anything").hits == ()
+    with pytest.raises(Forbidden, match="'write'"):
+        reading.upload(shelf, b"text", name="a.txt")
+    writing = Client(stack.url, make_key(owner, scopes=["write"]).key)
+    with pytest.raises(Forbidden, match="'read'"):
+        writing.search(shelf, "anything")
+    with pytest.raises(Forbidden, match="cannot give it"):
+        make_key(writing, scopes=["read"])
+
+
+def test_an_administrators_key_without_the_scope_is_an_ordinary_key(stack, admin, shelf):
+    with pytest.raises(NotFound):
+        Client(stack.url, make_key(admin).key).collection(shelf)
+
+
+def test_a_key_expires_and_no_key_that_it_made_outlives_it(stack, owner):
+    lasting = make_key(owner, expires_at=(datetime.now(UTC) + timedelta(hours=1)).isoformat())
+    assert make_key(Client(stack.url, lasting.key)).expires_at == lasting.expires_at
+    brief = make_key(owner, expires_at=(datetime.now(UTC) + timedelta(seconds=3)).isoformat())
+    time.sleep(3)
+    assert (works(stack, brief), works(stack, lasting)) == (False, True)
+
+
+def test_rotation_and_revocation_take_effect_on_the_next_request(stack, owner, new_user):
+    first = make_key(owner, scopes=["read"])
+    second = owner.request("POST", f"/api/keys/{first.id}/rotate", NewKey, json={"grace_seconds": 3600})
+    third = owner.request("POST", f"/api/keys/{second.id}/rotate", NewKey)
+    assert [works(stack, key) for key in (first, second, third)] == [True, False, True]
+    assert third.scopes == ("read",)
+    with pytest.raises(NotFound):
+        new_user().send("DELETE", f"/api/keys/{third.id}")
+    owner.send("DELETE", f"/api/keys/{third.id}")
+    assert not works(stack, third)
+    assert third.key not in owner.http.get("/api/keys").text
+
+
+def test_a_disabled_users_collection_can_be_handed_over(admin, owner, shelf, new_user):
+    heir, name = new_user(), owner.me().name
+    admin.send("PATCH", f"/api/users/{name}", json={"disabled": True})
+    with pytest.raises(Unauthorized):
+        owner.collection(shelf)
+    admin.put_collection(shelf, owner=heir.me().name)
+    assert heir.collection(shelf).role == "owner"
+    admin.send("PATCH", f"/api/users/{name}", json={"disabled": False})
+    with pytest.raises(NotFound):
+        owner.collection(shelf)
+    with pytest.raises(Conflict):
+        admin.send("PATCH", "/api/users/admin", json={"disabled": True})
+
+
+def test_leaving_a_group_takes_its_grants_away(admin, owner, shelf, new_user):
+    group = f"team-{uuid.uuid4().hex}"
+    member = new_user(group)
+    owner.put_collection(shelf, readers=[f"group:{group}"])
+    assert member.collection(shelf).role == "reader"
+    admin.send("PATCH", f"/api/users/{member.me().name}", json={"groups": []})
+    with pytest.raises(NotFound):
+        member.collection(shelf)
+
+
+def test_changes_and_refusals_are_audited_and_reads_are_not(admin, owner, shelf):
+    owner.put_collection(shelf, readers=["group:legal"])
+    owner.search(shelf, "a private question")
+    refusal = owner.http.get("/api/users")
+    entries = admin.request("GET", "/api/admin/audit", list[AuditEntry], params={"actor": owner.me().name})
+    assert [(e.method, e.path, e.status, e.details) for e in entries] == [
+        ("GET", "/api/users", 403, {"code": "forbidden"}),
+        ("PUT", f"/api/collections/{shelf}", 200, {"readers": ["group:legal"]}),
+        ("PUT", f"/api/collections/{shelf}", 200, {}),
+    ]
+    assert entries[0].request_id == refusal.headers["X-Request-ID"]
+
+
+def test_a_key_reaches_no_log_even_when_sent_in_the_wrong_place(stack, admin, owner):
+    marker = uuid.uuid4().hex
+    owner.http.get(f"/api/documents/{owner.key}", params={"key": owner.key}, headers={"X-Request-ID": marker})
+    eventually(lambda: f'"request_id": "{marker}"' in (stack.home / "logs/api.log").read_text())
+    logs = "".join(path.read_text() for path in (stack.home / "logs").glob("*.log"))
+    for text in (logs, admin.send("GET", "/api/admin/audit").text):
+        assert "/api/documents/[masked]" in text
+        assert owner.key not in text
+        assert stack.key not in text
+
+
+def test_health_shows_the_worker_the_broker_and_the_queues(admin):
+    def reported():
+        health = admin.request("GET", "/api/admin/health", Health)
+        return health.workers and health
+
+    health = eventually(reported)
+    assert (health.workers[0].alive, health.workers[0].queues) == (True, ("embed", "eval", "parse"))
+    assert (health.broker.problem, health.generator.problem) == (None, None)
+    assert {"parse", "embed"} <= {queue.kind for queue in health.queues}

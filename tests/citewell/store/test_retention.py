@@ -1,0 +1,40 @@
+import uuid
+
+import pytest
+
+from citewell.errors import NotFound
+from citewell.records.answers import Answer, Trace
+from citewell.settings import Settings
+from citewell.store import answers, retention
+
+
+def answer_from(store, caller, version_ids):
+    fields = dict.fromkeys(("question", "text", "reason", "generator", "backend"), "")
+    answer = Answer(
+        id=str(uuid.uuid4()), status="abstained", sentences=(), withheld=(), documents_cited=0, **fields
+    )
+    answers.save(store.database, caller, "c", answer, Trace(sources=()), version_ids)
+    return answer
+
+
+def test_old_versions_go_but_not_one_that_is_served_or_that_an_answer_saw(store, owner):
+    for text in ("one", "two", "three"):
+        store.add(owner, "a", text)
+    store.upload(owner, "a", "four, not yet parsed")
+    answer_from(store, owner, store.column("SELECT id FROM versions WHERE number = 1"))
+
+    def left(**days):
+        retention.purge(store.database, Settings(**days))
+        return store.column("SELECT number FROM versions ORDER BY 1")
+
+    assert left() == left(keep_versions_days=1) == [1, 2, 3, 4]
+    assert left(keep_versions_days=0) == [1, 3, 4]
+    assert left(keep_versions_days=0, keep_answers_days=0) == [3, 4]
+
+
+def test_a_trace_can_go_before_its_answer(store, owner):
+    answer = answer_from(store, owner, [])
+    retention.purge(store.database, Settings(keep_traces_days=0, keep_answers_days=30))
+    assert answers.get(store.database, owner, answer.id) == answer
+    with pytest.raises(NotFound, match="grew old"):
+        answers.get_trace(store.database, owner, answer.id)
