@@ -15,6 +15,7 @@ from cli.stack.postgres import prepare_postgres
 from cli.stack.supervisor import Supervisor
 from cli.stack.valkey import prepare_valkey
 from tests.local_stack import Stack, temporary_home
+from tests.scripted_llm import Reply, ScriptedLLM
 
 # These say where things are on this machine. Any other setting could point a test at real data.
 KEPT = ("CITEWELL_TEST_", "CITEWELL_THREADS", "CITEWELL_CACHE_DIR", "CITEWELL_CONDA_", "CITEWELL_PROGRAMS_")
@@ -135,3 +136,24 @@ def stack():
 @pytest.fixture(scope="session")
 def admin(stack):
     return citewell.Client(stack.url, stack.key)
+
+
+@pytest.fixture(scope="session")
+def llm_stack():
+    """A shared stack whose generator is scripted: see `llm`. It gives up on one that is silent for 5 s."""
+    with ScriptedLLM() as scripted, Stack(llm_url=scripted.url, llm_timeout=5) as shared:
+        shared.llm = scripted
+        yield shared.start()
+
+
+@pytest.fixture(scope="session")
+def llm_admin(llm_stack):
+    return citewell.Client(llm_stack.url, llm_stack.key)
+
+
+@pytest.fixture
+def llm(llm_stack):
+    """The generator of `llm_stack`, with nothing left of other tests. `llm.play(...)` sets its replies."""
+    llm_stack.llm.play(Reply("This test gave the generator no script.", status=400))
+    yield llm_stack.llm
+    llm_stack.llm.resume.set()

@@ -7,13 +7,17 @@ import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+NO_RESPONSE = 0
+"""As a reply's status: the connection closes before a byte is sent."""
+
 
 @dataclass
 class Reply:
     """`text` is streamed word by word. An error `status` sends it as the error's message instead.
 
     After the text, `finish` is the reason given, "drop" closes the connection, and "hang" waits
-    for the client to leave. With `pause_at`, the rest waits from that text on until `resume` is set.
+    for the client to leave. With `pause_at`, the rest waits from that text on until `resume` is set,
+    and keeps the connection from timing out.
     """
 
     text: str = ""
@@ -83,25 +87,30 @@ class _Handler(BaseHTTPRequestHandler):
             return self._json(200, {"count": count_tokens(request["messages"])})
         if self.path != "/v1/chat/completions":
             return self._json(404, {"error": {"message": "Not Found"}})
+        # A request that outlives its test keeps that test's events.
+        resume, client_left = llm.resume, llm.client_left
         reply = llm.next_reply(request)
+        if reply.status == NO_RESPONSE:
+            return None
         if reply.status != 200:
             return self._json(reply.status, {"error": {"message": reply.text}})
         try:
-            return self._stream(llm, request, reply)
+            return self._stream(request, reply, resume, client_left)
         except ConnectionError:
-            return llm.client_left.set()
+            return client_left.set()
 
-    def _stream(self, llm, request, reply):
+    def _stream(self, request, reply, resume, client_left):
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
         for word in re.finditer(r"\s*\S+|\s+", reply.text):
             if reply.pause_at and reply.text[word.start() :].lstrip().startswith(reply.pause_at):
-                llm.resume.wait(60)
+                while not resume.wait(0.1):
+                    self.wfile.write(b": paused\n\n")
             self._event(choices=[{"index": 0, "delta": {"content": word.group()}}])
         if reply.finish == "hang":
             if select.select([self.connection], [], [], 60)[0]:
-                llm.client_left.set()
+                client_left.set()
         elif reply.finish != "drop":
             self._event(choices=[{"index": 0, "delta": {}, "finish_reason": reply.finish}])
             used = {
