@@ -21,6 +21,7 @@ def gauges(services: Services) -> CollectorRegistry:
         depth.labels(queue.kind).set(queue.waiting + queue.running)
         age.labels(queue.kind).set(queue.oldest_seconds)
     gauge("workers_alive", "Workers that swept in the last minute.").set(sum(w.alive for w in workers))
+    gauge("index_lag_changes", "The most changes that a loaded index is behind.").set(services.searcher.lag())
     passed = gauge(
         "nightly_passed", "1 if a suite's last nightly run passed its gate.", "collection", "suite"
     )

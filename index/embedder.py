@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from ingest.chunks import CHUNKER
 from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
@@ -14,6 +13,7 @@ from citewell.settings import Settings
 from citewell.store.generations import Recipe
 from index.inference import load_model
 from index.inference.model import Model
+from ingest.chunks import CHUNKER
 
 Vectors = NDArray[np.float32]
 

@@ -50,6 +50,12 @@ class Followers:
             self._keep_to_budget()
         return view
 
+    def lag(self) -> int:
+        """The most changes that any index in memory has yet to take. An unloaded one is not behind."""
+        views = {key: view for key, follower in self._current().items() if (view := follower.view)}
+        live = sources.live(self._around.database)
+        return max((each.change - views[each.key].change for each in live if each.key in views), default=0)
+
     def close(self) -> None:
         self._closing.set()
         self._poller.join()

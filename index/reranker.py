@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from ingest.chunks import embedded_input
 from tokenizers import Encoding
 
 from citewell.passages import Passage
 from citewell.settings import Settings
 from index.inference import Model, load_model
+from ingest.chunks import embedded_input
 
 RERANK_DEPTH = 20
 RERANK_SHARE = 0.4

@@ -76,6 +76,10 @@ class Searcher:
         backends = {target.view.vectors.backend if target.probe else "tantivy" for target in targets}
         return Found(tuple(passages[: query.k]), "+".join(sorted(backends)), tuple(notices), watch.seconds)
 
+    def lag(self) -> int:
+        """How many changes this process's indexes are behind Postgres, at most."""
+        return self._followers.lag()
+
     def close(self) -> None:
         self._followers.close()
 

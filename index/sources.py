@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from ingest.chunks import embedded_input
 from psycopg import sql
 
 from citewell.store.access import Caller, readable
@@ -13,6 +12,7 @@ from citewell.store.database import Database, missing
 from citewell.store.generations import Generation, Recipe
 from index.embedder import Vectors
 from index.selection import Catalog, Ids, unpack
+from ingest.chunks import embedded_input
 
 # Rows to a statement: few enough to hold in memory, and to stop promptly between two statements.
 BATCH = 5000

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 
-from ingest.chunks import chunk, embedded_input
-from ingest.parsed import Parsed
-
 from citewell.store import chunks
 from citewell.store.database import Database
 from index.embedder import Embedder
+from ingest.chunks import chunk, embedded_input
+from ingest.parsed import Parsed
 
 # About a second of work on two cores, which is how long a small upload waits behind a large one.
 SLICE_CHUNKS = 96

@@ -7,6 +7,7 @@ import pytest
 
 from citewell.store import collections, documents
 from index import sources
+from index.follower import Follower
 
 TEXTS = {"lease": "The tenant must give notice.", "pets": "Dogs are welcome in the office."}
 
@@ -116,6 +117,18 @@ def test_changes_are_followed_with_no_search(library):
     library.add(TEXTS)
     [follower] = library.searcher._followers._followers.values()
     library.eventually(lambda: len(follower.view.catalog.ids) == 2)
+
+
+def test_lag_counts_the_changes_not_yet_followed(library, monkeypatch):
+    library.add({"first": "A first note."})
+    library.search("note")
+    assert library.searcher.lag() == 0
+    with monkeypatch.context() as patch:
+        patch.setattr(Follower, "follow", lambda *_: None)
+        library.add({"second": "A second note."})
+        assert library.searcher.lag() > 0
+    library.search("note")
+    assert library.searcher.lag() == 0
 
 
 def test_two_replicas_keep_their_own_folders_and_see_each_write_at_once(library):

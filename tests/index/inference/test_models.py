@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -95,6 +96,17 @@ index.inference.weights.snapshot_download = None
 index.inference.load_model({EMBEDDER!r}, "embed", InferenceSettings(runtime="onnx"), int8=True)
 print(sorted({{"torch", "transformers"}} & set(sys.modules)))"""
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "[]\n"
+
+
+def test_the_libraries_are_told_to_send_no_telemetry_before_they_load():
+    program = """
+import os, sys
+import index.inference
+from huggingface_hub.constants import HF_HUB_DISABLE_TELEMETRY
+print(HF_HUB_DISABLE_TELEMETRY, os.environ["ORT_DISABLE_TELEMETRY"], "onnxruntime" in sys.modules)"""
+    unset = {name: value for name, value in os.environ.items() if "TELEMETRY" not in name}
+    done = subprocess.run([sys.executable, "-c", program], env=unset, capture_output=True, text=True)
+    assert done.stdout == "True 1 False\n"
 
 
 @pytest.mark.parametrize("settings", [ONNX, TORCH], ids=["onnx", "torch"])
