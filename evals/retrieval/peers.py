@@ -40,7 +40,7 @@ def versions() -> dict[str, str]:
         return {name: importlib.metadata.version(package) for name, package in PACKAGES.items()}
     except importlib.metadata.PackageNotFoundError as error:
         raise Unavailable(
-            f"{error.name} is not installed. Add the peers with `.venv/bin/pip install --group peers`.",
+            f"{error.name} is not installed. Add the peers with `./run setup --peers`.",
             code="peers_missing",
         ) from None
 
@@ -90,52 +90,57 @@ def txtai(corpus: Sequence[Entry], encoder: Encoder) -> Iterator[Search]:
 
 @contextmanager
 def llama_index(corpus: Sequence[Entry], encoder: Encoder, database_url: str) -> Iterator[Search]:
-    """pgvector's HNSW and Postgres's text search, joined by relative-score fusion."""
-    from llama_index.core import MockEmbedding, QueryBundle, VectorStoreIndex
-    from llama_index.core.llms import MockLLM
-    from llama_index.core.retrievers import QueryFusionRetriever
+    """In a schema of its own, which is dropped afterwards."""
     from llama_index.core.schema import TextNode
 
     texts = [whole_text(entry) for entry in corpus]
     vectors = encoder.documents(texts)
-    with _pgvector_store(database_url, vectors.shape[1]) as store:
+    schema = f"peers_{uuid.uuid4().hex}"
+    store = pgvector_store(database_url, schema, vectors.shape[1])
+    try:
         rows = zip(corpus, texts, vectors, strict=True)
         store.add(
             [TextNode(id_=entry.id, text=text, embedding=vector.tolist()) for entry, text, vector in rows]
         )
-        # Neither stand-in is ever called: each query brings its vector, and none is rewritten.
-        index = VectorStoreIndex.from_vector_store(store, MockEmbedding(vectors.shape[1]))
-        halves = [
-            index.as_retriever(vector_store_query_mode=mode, similarity_top_k=DEPTH)
-            for mode in ("default", "sparse")
-        ]
-        fusion = QueryFusionRetriever(
-            halves, MockLLM(), mode="relative_score", similarity_top_k=DEPTH, num_queries=1, use_async=False
-        )
-        yield lambda query: [
-            hit.node_id
-            for hit in fusion.retrieve(QueryBundle(query, embedding=encoder.query(query).tolist()))
-        ]
+        yield hybrid_search(store, encoder, DEPTH)
+    finally:
+        with psycopg.connect(database_url) as connection:
+            connection.execute(sql.SQL("DROP SCHEMA IF EXISTS {} CASCADE").format(sql.Identifier(schema)))
 
 
-@contextmanager
-def _pgvector_store(database_url: str, dimensions: int) -> Iterator[Any]:
-    """In a schema of its own, which is dropped afterwards."""
+def pgvector_store(database_url: str, schema: str, dimensions: int, *, graph: bool = True) -> Any:
+    """LlamaIndex's store. On first use it makes its table, and its HNSW index, if they are missing."""
     from llama_index.vector_stores.postgres import PGVectorStore
     from sqlalchemy import URL
 
-    schema = f"peers_{uuid.uuid4().hex}"
     where = {name: str(value) for name, value in conninfo_to_dict(database_url).items()}
-    store = PGVectorStore.from_params(
+    return PGVectorStore.from_params(
         connection_string=URL.create("postgresql+psycopg2", query=where),
         async_connection_string=URL.create("postgresql+asyncpg", query=where),
         schema_name=schema,
         embed_dim=dimensions,
         hybrid_search=True,
-        hnsw_kwargs={"hnsw_m": 16, "hnsw_ef_construction": 64, "hnsw_ef_search": EF_SEARCH},
+        hnsw_kwargs={"hnsw_m": 16, "hnsw_ef_construction": 64, "hnsw_ef_search": EF_SEARCH}
+        if graph
+        else None,
     )
-    try:
-        yield store
-    finally:
-        with psycopg.connect(database_url) as connection:
-            connection.execute(sql.SQL("DROP SCHEMA IF EXISTS {} CASCADE").format(sql.Identifier(schema)))
+
+
+def hybrid_search(store: Any, encoder: Encoder, depth: int) -> Search:
+    """pgvector's HNSW and Postgres's text search, joined by LlamaIndex's relative-score fusion."""
+    from llama_index.core import MockEmbedding, QueryBundle, VectorStoreIndex
+    from llama_index.core.llms import MockLLM
+    from llama_index.core.retrievers import QueryFusionRetriever
+
+    # Neither stand-in is ever called: each query brings its vector, and none is rewritten.
+    index = VectorStoreIndex.from_vector_store(store, MockEmbedding(store.embed_dim))
+    halves = [
+        index.as_retriever(vector_store_query_mode=mode, similarity_top_k=depth)
+        for mode in ("default", "sparse")
+    ]
+    fusion = QueryFusionRetriever(
+        halves, MockLLM(), mode="relative_score", similarity_top_k=depth, num_queries=1, use_async=False
+    )
+    return lambda query: [
+        hit.node_id for hit in fusion.retrieve(QueryBundle(query, embedding=encoder.query(query).tolist()))
+    ]
