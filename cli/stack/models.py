@@ -2,10 +2,9 @@
 
 import sys
 
-from serving.models import fetch_models
-
 from citewell.errors import CitewellError
 from citewell.settings import load_settings
+from serving.models import fetch_models
 
 if __name__ == "__main__":
     try:

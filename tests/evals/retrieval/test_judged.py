@@ -17,7 +17,8 @@ from evals.retrieval import beir, trec
 from evals.retrieval.judged import read_cases, read_corpus
 
 FILES = {
-    "corpus.jsonl": '{"_id": 1, "title": null, "text": "Caf\u00e9\u2028au lait"}\n\n{"_id": "2", "text": " "}\n',
+    "corpus.jsonl": '{"_id": 1, "title": null, "text": "Caf\u00e9\u2028au lait"}\n\n'
+    '{"_id": "2", "text": " "}\n',
     "queries.jsonl": '{"_id": "q1", "text": "coffee"}\n{"_id": "q2", "text": "not judged"}\n',
     "qrels/test.tsv": "query-id\tcorpus-id\tscore\nq1\t1\t2\nq1\t2\t0\n",
 }
