@@ -65,8 +65,10 @@ class Layout:
         rows: Iterable[Row] = (),
         words: Iterable[tuple[int, int, Box]] = (),
     ) -> Self:
-        boxes = ((start, end, box.page, *_scaled(box)) for start, end, box in words)
-        return cls(tuple(sections), _packed(rows, _ROW_FIELDS), _packed(boxes, _WORD_FIELDS))
+        boxes = ((start, end, b.page, b.left, b.top, b.right, b.bottom) for start, end, b in words)
+        table = _table(boxes, _WORD_FIELDS)
+        table[3:] = (np.nan_to_num(table[3:]).clip(0, 1) * _SCALE).round()
+        return cls(tuple(sections), _table(rows, _ROW_FIELDS).astype(np.int32), table.astype(np.int32))
 
     def to_bytes(self) -> bytes:
         if not (self.sections or self._rows.size or self._words.size):
@@ -135,12 +137,8 @@ class Layout:
         ]
 
 
-def _scaled(box: Box) -> list[int]:
-    return [round(min(max(side, 0), 1) * _SCALE) for side in (box.left, box.top, box.right, box.bottom)]
-
-
-def _packed(records: Iterable[tuple[int, ...]], fields: int) -> NDArray[np.int32]:
-    return np.ascontiguousarray(np.fromiter(records, np.dtype((np.int32, fields))).T)
+def _table(records: Iterable[tuple[float, ...]], fields: int) -> NDArray[np.float64]:
+    return np.ascontiguousarray(np.fromiter(records, np.dtype((np.float64, fields))).T)
 
 
 def _touching(ranges: NDArray[np.int32], start: int, end: int) -> NDArray[np.int32]:
@@ -154,12 +152,23 @@ def _line_boxes(words: NDArray[np.int32]) -> tuple[Box, ...]:
     if not words.size:
         return ()
     page, left, top, right, bottom = words[2:]
+    beside = _beside(left, top, right, bottom)
+    # On a page that is shown sideways, words are taller than they are wide, and lines run down it.
+    if (bottom - top).sum() > (right - left).sum():
+        beside = max(beside, _beside(top, left, bottom, right), key=np.count_nonzero)
+    starts = np.flatnonzero(np.concatenate(([True], ~beside | (page[1:] != page[:-1]))))
+    near, far = np.minimum.reduceat(words[3:5], starts, 1), np.maximum.reduceat(words[5:], starts, 1)
+    sides = (np.concatenate((near, far)).T / _SCALE).tolist()
+    return tuple(Box(number, *box) for number, box in zip(page[starts].tolist(), sides, strict=True))
+
+
+def _beside(
+    left: NDArray[np.int32], top: NDArray[np.int32], right: NDArray[np.int32], bottom: NDArray[np.int32]
+) -> NDArray[np.bool_]:
+    """For each word but the first, whether it is on a line with the one before it."""
     height = np.minimum((bottom - top)[1:], (bottom - top)[:-1])
     shared_height = np.minimum(bottom[1:], bottom[:-1]) - np.maximum(top[1:], top[:-1])
     gap = np.maximum(left[1:], left[:-1]) - np.minimum(right[1:], right[:-1])
     # A gap of several letters' height is a gutter, or the space between a table's cells.
-    beside = (page[1:] == page[:-1]) & (2 * shared_height > height) & (gap < 4 * height)
-    starts = np.flatnonzero(np.concatenate(([True], ~beside)))
-    near, far = np.minimum.reduceat(words[3:5], starts, 1), np.maximum.reduceat(words[5:], starts, 1)
-    sides = (np.concatenate((near, far)).T / _SCALE).tolist()
-    return tuple(Box(number, *box) for number, box in zip(page[starts].tolist(), sides, strict=True))
+    beside: NDArray[np.bool_] = (2 * shared_height > height) & (gap < 4 * height)
+    return beside

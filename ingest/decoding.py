@@ -1,5 +1,6 @@
 """How do bytes become text that Postgres, JSON and a tokenizer all accept?"""
 
+import codecs
 import re
 
 import chardet
@@ -17,6 +18,9 @@ _UNSTORABLE = re.compile("[\0\ufeff\ud800-\udfff]")
 _CONTROL = re.compile("[\x01-\x08\x0e-\x1a\x1c-\x1f]")
 # One byte in ten of random data is a control character, and next to none in writing.
 _MOST_CONTROLS = 0.05
+# Fewer NULs than this are strays. In UTF-16, spaces and punctuation alone bring more.
+_MOST_STRAY_NULS = 0.05
+_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 
 
 def clean(text: str) -> str:
@@ -26,14 +30,22 @@ def clean(text: str) -> str:
 
 def decode(content: bytes) -> str:
     """The clean text of a file, in whichever encoding it was saved."""
-    found = chardet.detect(
-        _SURROGATE_BYTES.sub(b"", content), max_bytes=len(content) + 1, include_encodings=_ENCODINGS
-    )
+    sample = _without_strays(content)
+    found = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_ENCODINGS)
     try:
-        # A stray NUL or a terminal's colour codes are enough for chardet to name no encoding.
+        # A terminal's colour codes are enough for chardet to name no encoding.
         text = clean(content.decode(found["encoding"] or "utf-8", "surrogatepass"))
     except UnicodeDecodeError as error:
         raise failures.damaged(f"the byte at offset {error.start:,} is not text") from None
     if _CONTROL.subn("", text)[1] > max(2, _MOST_CONTROLS * len(text)):
         raise failures.damaged("it holds binary data, not text")
     return text
+
+
+def _without_strays(content: bytes) -> bytes:
+    """The bytes that tell the encoding. chardet rules one out for a single NUL or lone surrogate."""
+    if content.startswith(_WIDE_MARKS):
+        return content[:4]
+    if content.count(0) < _MOST_STRAY_NULS * len(content):
+        content = content.replace(b"\0", b"")
+    return _SURROGATE_BYTES.sub(b"", content)

@@ -98,7 +98,7 @@ class Draft:
     def row(self, cells: Sequence[str], *, number: int | None = None) -> None:
         if text := row_text(cells):
             # A row of one cell looks like a wrapped line of prose, unless it is set apart.
-            gap = "\n" if CELL_SEPARATOR in text else "\n\n"
+            gap = "\n" if CELL_SEPARATOR in f" {text}" else "\n\n"
             self.write(text, "table", gap=max(gap, self._row_gap), row=number)
             self._row_gap = gap
 

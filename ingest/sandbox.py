@@ -94,7 +94,7 @@ class Parser:
         # Remembered, so that a failed download is not tried again for each page.
         tesseract: dict[str, str] = {}
         while True:
-            self._watch(child)
+            self._watch(child, with_tesseract=bool(tesseract))
             fields, payloads = wire.receive(child.connection)
             if "out_of_memory" in fields:
                 raise self._out_of_memory()
@@ -109,12 +109,12 @@ class Parser:
         except (CitewellError, OSError) as error:
             return {"error": str(error)}
 
-    def _watch(self, child: "_Child") -> None:
+    def _watch(self, child: "_Child", *, with_tesseract: bool) -> None:
         """Wait for the child to speak. Memory is watched rather than capped, since macOS enforces no cap."""
         seconds = self._settings.parse_seconds
         deadline = time.monotonic() + seconds
         while not child.connection.poll(min(_WATCH_SECONDS, seconds)):
-            if child.megabytes() > self._settings.parse_memory_mb:
+            if child.megabytes(with_tesseract=with_tesseract) > self._settings.parse_memory_mb:
                 raise self._out_of_memory()
             if time.monotonic() > deadline:
                 raise failures.past_limit(
@@ -145,10 +145,9 @@ class _Child:
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
-    def megabytes(self) -> float:
-        """In memory now, with Tesseract's."""
+    def megabytes(self, *, with_tesseract: bool = False) -> float:
         total = 0
-        for process in self._family():
+        for process in self._family(with_tesseract=with_tesseract):
             with suppress(psutil.Error):
                 total += process.memory_info().rss
         return total / 2**20
@@ -179,10 +178,11 @@ class _Child:
             code="crashed",
         )
 
-    def _family(self) -> list[psutil.Process]:
+    def _family(self, *, with_tesseract: bool = True) -> list[psutil.Process]:
         # Once the child has been waited for, its number may be another process's.
         if self.is_alive():
             with suppress(psutil.Error):
                 process = psutil.Process(self._process.pid)
-                return [process, *process.children(recursive=True)]
+                # Finding children means listing every process on the machine.
+                return [process, *process.children(recursive=True)] if with_tesseract else [process]
         return []

@@ -10,7 +10,7 @@ import numpy as np
 
 from ingest.draft import CELL_SEPARATOR, Words
 from ingest.printed.columns import columns_of
-from ingest.printed.lines import BULLETS, CJK, Face, Line, Run, lines_of, pitch, runs_of, usual_pitch
+from ingest.printed.lines import BULLETS, UNSPACED, Face, Line, Run, lines_of, pitch, runs_of, usual_pitch
 from ingest.printed.tables import Cells, rows_of, tables_of
 
 BREAK_HYPHEN = "\u00ad"
@@ -26,7 +26,6 @@ ITEM = re.compile(
     rf"[{BULLETS}]|(?:[-–*]|\(?(?:\d{{1,2}}|[a-z]|[ivx]{{2,4}})[.)]|\[\d+\]) |\d+(?:\.\d+)+\.? [A-Z]"
 )
 FINISHED = re.compile(r"[.!?:؟。！？：][\"'”’)\]」』）]*[⁰¹²³⁴-⁹]*$")
-_UNSPACED = re.compile(f"[{CJK}]")
 
 
 @dataclass(slots=True)
@@ -53,13 +52,13 @@ def blocks_of(faces: Sequence[Face], page: int) -> list[Block]:
     """In reading order. The direction in which most is written is the page's body."""
     blocks: list[Block] = []
     for rank, face in enumerate(sorted(faces, key=lambda face: -len(face.words))):
-        top, body, foot = _without_margins(lines_of(runs_of(face)), face.height)
+        tops, body, feet = _without_margins(lines_of(runs_of(face)), face.height)
         columns = list(columns_of([run for line in body for run in line]))
         # With one column, its lines may all be short; the page shows how long they could have been.
         reach = 0.75 * face.width if len(columns) == 1 else 0
-        for lines in (top, *columns, foot):
+        for at, lines in enumerate((*tops, *columns, *feet)):
             for block in _blocks_in(lines, page, len(blocks), reach):
-                block.is_marginal = rank > 0 or lines is top or lines is foot
+                block.is_marginal = rank > 0 or not len(tops) <= at < len(tops) + len(columns)
                 blocks.append(block)
     return blocks
 
@@ -67,26 +66,33 @@ def blocks_of(faces: Sequence[Face], page: int) -> list[Block]:
 def joint(above: str, below: str) -> str:
     """What stands between the end of one line and the start of the next."""
     is_hyphenated = above[-1] in f"-{BREAK_HYPHEN}" and above[-2:-1].strip()
-    return "" if is_hyphenated or (_UNSPACED.match(above[-1]) and _UNSPACED.match(below)) else " "
+    return "" if is_hyphenated or (UNSPACED.match(above[-1]) and UNSPACED.match(below)) else " "
 
 
-def _without_margins(lines: list[Line], height: float) -> tuple[list[Line], list[Line], list[Line]]:
+def _without_margins(
+    lines: list[Line], height: float
+) -> tuple[list[list[Line]], list[Line], list[list[Line]]]:
+    """The groups of lines that stand apart at the top, the body, and those that stand apart at the foot."""
     pitches = [pitch(above[0], below[0]) for above, below in pairwise(lines)]
     usual = max(sorted(pitches)[len(pitches) // 4], 1.2) if len(pitches) > 4 else 1.2
-    gaps = [at for at, value in enumerate(pitches, 1) if value > usual + 0.7]
-    near_top = (
-        at for at in gaps if at <= _MOST_MARGIN_LINES and lines[at - 1][0].baseline < _MARGIN * height
-    )
-    first = max(near_top, default=0)
-    near_foot = (
-        at
-        for at in gaps
-        if at >= max(first, len(lines) - _MOST_MARGIN_LINES)
+    gaps = (at for at, value in enumerate(pitches, 1) if value > usual + 0.7)
+    groups = [lines[first:last] for first, last in pairwise((0, *gaps, len(lines)))]
+    tops: list[list[Line]] = []
+    feet: list[list[Line]] = []
+    while groups[1:] and _may_join(tops, groups[0]) and groups[0][-1][0].baseline < _MARGIN * height:
+        tops.append(groups.pop(0))
+    while groups[1:] and _may_join(feet, groups[-1]):
+        first = groups[-1][0][0]
         # Books and papers set a bare page number well above the paper's edge.
-        and lines[at][0].baseline > (1 - _MARGIN * (2 if lines[at][0].text.isdigit() else 1)) * height
-    )
-    last = min(near_foot, default=len(lines))
-    return lines[:first], lines[first:last], lines[last:]
+        if first.baseline < (1 - _MARGIN * (2 if first.text.isdigit() else 1)) * height:
+            break
+        feet.insert(0, groups.pop())
+    return tops, [line for group in groups for line in group], feet
+
+
+def _may_join(margin: list[list[Line]], group: list[Line]) -> bool:
+    """Only the outermost group may have several lines; further in, that is a paragraph."""
+    return len(margin) < _MOST_MARGIN_LINES and len(group) <= (1 if margin else _MOST_MARGIN_LINES)
 
 
 def _blocks_in(lines: list[Line], page: int, column: int, reach: float) -> Iterator[Block]:
@@ -120,14 +126,16 @@ def _paragraphs(lines: list[Run], reach: float) -> Iterator[list[Run]]:
 
 
 def _begins_paragraph(above: Run, line: Run, leading: float, margin: float) -> bool:
-    if pitch(above, line) > leading + 0.35 or abs(above.size - line.size) > 0.08 * above.size:
-        return True
     is_finished = FINISHED.search(above.text) is not None
+    runs_on = line.text[0].islower() and not is_finished
+    is_other_size = abs(above.size - line.size) > (0.3 if runs_on else 0.08) * above.size
+    if is_other_size or pitch(above, line) > leading + 0.35:
+        return True
     room = margin - above.right - (line.words[0].right - line.words[0].left)
     is_short = room > (1 - _FULL_LINE) * (margin - above.left)
     if ITEM.match(line.text):
         return is_finished or is_short or line.text[0] in BULLETS or above.text.endswith((";", " and", " or"))
-    if (line.text[0].islower() and not is_finished) or above.text.endswith((",", "-", BREAK_HYPHEN)):
+    if runs_on or above.text.endswith((",", "-", BREAK_HYPHEN)):
         return False
     if is_finished and (room > 2 * line.size or line.left > above.left + 0.7 * line.size):
         return True

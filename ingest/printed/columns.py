@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
-from ingest.printed.lines import Line, Run, lines_of
+from ingest.printed.lines import Line, Run, lines_of, pitch
 
 # A line of prose is at least this many ems wide. A narrow newspaper column has about fourteen.
 _NARROWEST_PROSE = 9
@@ -26,10 +26,19 @@ def columns_of(runs: Sequence[Run], depth: int = 0) -> Iterator[list[Line]]:
             yield lines
         return
     _, edge, first, last = found
+    if _heads_what_follows(lines, last - 1, edge):
+        last -= 1
     beside = _flat(lines[first:last])
     left, right = [run for run in beside if run.left < edge], [run for run in beside if run.left >= edge]
     for part in (_flat(lines[:first]), left, right, _flat(lines[last:])):
         yield from columns_of(part, depth + 1)
+
+
+def _heads_what_follows(lines: list[Line], at: int, edge: float) -> bool:
+    """Is this last line of the left column the heading of the full-width text below?"""
+    if at + 1 == len(lines) or lines[at][-1].left >= edge:
+        return False
+    return pitch(lines[at - 1][0], lines[at][0]) > pitch(lines[at][0], lines[at + 1][0]) + 0.2
 
 
 def _flat(lines: Sequence[Line]) -> list[Run]:

@@ -42,32 +42,41 @@ def write_pages(blocks: Sequence[Block], draft: Draft) -> None:
 
 
 def _write(ordered: Sequence[tuple[Block, str | None]], body_size: float, draft: Draft) -> None:
-    previous: Block | None = None
+    header: Block | None = None
+    follows_row = False
     for at, (block, gap) in enumerate(ordered):
         draft.page = block.page
         if block.is_running and not _level(block, body_size):
             draft.write(block.text, "margin", words=block.words)
             continue
         if block.cells:
-            if not (is_continued := previous is not None and _same_table(previous, block)):
-                rows = list(
-                    takewhile(lambda row: row.cells, (b for b, _ in ordered[at : at + ROWS_EXAMINED]))
-                )
-                header = find_header([row.cells for row in rows])
-                draft.begin_table("" if header is None else rows[header].text)
-            draft.write(block.text, "table", gap="\n" if is_continued else "\n\n", words=block.words)
+            if block.opens_table or not follows_row:
+                rest = (row for row, _ in ordered[at + 1 : at + ROWS_EXAMINED])
+                rows = [block, *takewhile(lambda row: row.cells and not row.opens_table, rest)]
+                header = _header(rows, header, follows_row)
+                draft.begin_table(header.text if header else "")
+            draft.write(block.text, "table", gap="\n" if follows_row else "\n\n", words=block.words)
         elif gap is None and (level := _level(block, body_size)):
+            header = None
             draft.enter(block.text, level)
             draft.write(block.text, "heading", words=block.words)
         else:
             draft.write(block.text, gap="\n\n" if gap is None else gap, words=block.words)
-        previous = block
+        follows_row = bool(block.cells)
+        if not follows_row and FINISHED.search(block.text.rstrip(":：")):
+            header = None
 
 
-def _same_table(above: Block, row: Block) -> bool:
-    """A table goes on after a space or on the next page, unless its width changes or it has a new header."""
-    is_alike = len(above.cells) == len(row.cells) and row.is_bold <= above.is_bold
-    return bool(above.cells) and (is_alike or not row.opens_table)
+def _header(rows: Sequence[Block], earlier: Block | None, follows_row: bool) -> Block | None:
+    """The rows' own header, or that of the table which they continue after a page break or a label."""
+    cells = [row.cells for row in rows]
+    own = find_header(cells)
+    inherited = earlier if earlier and len(earlier.cells) == max(map(len, cells)) else None
+    if own is None:
+        return inherited
+    # In a table of nothing but words, any row could pass for a header.
+    stands_out = rows[own].is_bold or find_header(cells[own + 1 :]) is None
+    return inherited if inherited and follows_row and not stands_out else rows[own]
 
 
 def _level(block: Block, body_size: float) -> int | None:
@@ -121,13 +130,26 @@ def _rest_of(block: Block, following: Sequence[Block], body_size: float) -> int 
     if block.cells or block.is_running or FINISHED.search(block.text) or _level(block, body_size):
         return None
     for at, other in enumerate(following):
-        runs_on = other.text[0].islower() and not other.is_running
-        is_alike = not other.cells and _SMALLER * other.size < block.size and not ITEM.match(other.text)
-        if other.size < _SMALLER * block.size or (other.is_marginal and not (runs_on and is_alike)):
+        if _is_aside(other, block, body_size):
             continue
-        is_elsewhere = other.page == block.page + 1 or (
-            other.page == block.page and other.column != block.column
-        )
+        is_elsewhere = (other.page, other.column) != (block.page, block.column)
         was_cut = block.fills_last_line and not block.is_marginal and not _level(other, body_size)
-        return at if is_elsewhere and is_alike and (runs_on or was_cut) else None
+        goes_on = other.page <= block.page + 1 and (other.text[0].islower() or was_cut)
+        return at if is_elsewhere and goes_on and _is_alike(block, other) else None
     return None
+
+
+def _is_alike(block: Block, other: Block) -> bool:
+    is_same_size = _SMALLER * max(block.size, other.size) < min(block.size, other.size)
+    return is_same_size and not other.cells and not ITEM.match(other.text)
+
+
+def _is_aside(other: Block, block: Block, body_size: float) -> bool:
+    """Is it a footnote, header or footer, which the sentence in `block` may pass over?"""
+    if other.is_running or other.size < _SMALLER * min(block.size, body_size):
+        return True
+    if not other.is_marginal or other.page == block.page:
+        return other.is_marginal
+    # A heading, or a paragraph's last line, can stand at a page's top just as a header does.
+    is_prose = other.text[0].islower() or other.fills_last_line or FINISHED.search(other.text) is not None
+    return not (_level(other, body_size) or (is_prose and _is_alike(block, other)))

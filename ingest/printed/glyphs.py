@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import closing
+from functools import lru_cache
 
 import pypdfium2 as pdfium
 from pypdfium2 import raw
@@ -33,7 +34,7 @@ _SLANTED = 4
 
 def faces_of(page: pdfium.PdfPage) -> list[Face]:
     with closing(page.get_textpage()) as layer:
-        glyphs = _Glyphs(page, layer.raw)
+        glyphs = _Glyphs(page, layer)
         words: dict[int, list[Word]] = {}
         for direction, word in glyphs.words():
             words.setdefault(direction, []).append(word)
@@ -42,28 +43,48 @@ def faces_of(page: pdfium.PdfPage) -> list[Face]:
 
 
 class _Glyphs:
-    def __init__(self, page: pdfium.PdfPage, layer: object) -> None:
-        self._layer = layer
+    def __init__(self, page: pdfium.PdfPage, layer: pdfium.PdfTextPage) -> None:
+        self._layer, self._handle = layer, layer.raw
         self._left, bottom, right, self._top = page.get_bbox()
         self.width, self.height = right - self._left, self._top - bottom
         self._quarters = page.get_rotation() // 90
         self._shown = (self.height, self.width) if self._quarters % 2 else (self.width, self.height)
         self._rectangle, self._matrix = raw.FS_RECTF(), raw.FS_MATRIX()
         self._x, self._y = ctypes.c_double(), ctypes.c_double()
+        self._line: tuple[float, float] | None = None
+        self._setting = (0, 0, 0.0, 0.0)
         self._font = ctypes.create_string_buffer(128)
 
     def words(self) -> Iterator[tuple[int, Word]]:
-        # Read one by one, since PDFium's own string leaves some characters out and so loses count.
-        count = raw.FPDFText_CountChars(self._layer)
-        text = "".join([chr(min(raw.FPDFText_GetUnicode(self._layer, at), 0x10FFFF)) for at in range(count)])
+        count = raw.FPDFText_CountChars(self._handle)
+        text = self._layer.get_text_range().replace("\ufffe", _HYPHEN)
+        if len(text) != count:
+            # That string can leave characters out or pair them up, and then positions in it are not PDFium's.
+            codes = (raw.FPDFText_GetUnicode(self._handle, at) for at in range(count))
+            text = "".join([chr(code if code <= 0x10FFFF else 0xFFFD) for code in codes])
         end = -1
-        for match in _WORD.finditer(text):
+        for match in self._matches(text):
             if spelling := self._spelling(match):
                 is_apart = match.start() != end or _SCRIPT_CHANGE.match(text, end - 1) is not None
                 follows_space = is_apart and not unicodedata.combining(spelling[0])
                 if found := self._word(spelling, match.start(), match.end() - 1, follows_space):
                     yield found
                 end = match.end()
+
+    def _matches(self, text: str) -> Iterator[re.Match[str]]:
+        for match in _WORD.finditer(text):
+            if match.end() - match.start() > 1 and match.group().isdigit() and self._is_stacked(match):
+                yield from _DIGIT.finditer(text, *match.span())
+            else:
+                yield match
+
+    def _is_stacked(self, match: re.Match[str]) -> bool:
+        """PDFium runs together single digits that stand under each other, as in a table's column."""
+        (x, y), (last_x, last_y) = self._origin(match.start()), self._origin(match.end() - 1)
+        if last_y - y <= abs(last_x - x):
+            return False
+        direction, _, _, size = self._set(match.start(), self._box(match.start()))
+        return direction == 0 and last_y - y > 0.8 * size
 
     def _spelling(self, match: re.Match[str]) -> str:
         word = self._with_raised_digits(match)
@@ -96,12 +117,12 @@ class _Glyphs:
         )
 
     def _origin(self, at: int) -> tuple[float, float]:
-        raw.FPDFText_GetCharOrigin(self._layer, at, self._x, self._y)
+        raw.FPDFText_GetCharOrigin(self._handle, at, self._x, self._y)
         return self._x.value - self._left, self._top - self._y.value
 
     def _box(self, at: int) -> Rectangle:
         box = self._rectangle
-        raw.FPDFText_GetLooseCharBox(self._layer, at, box)
+        raw.FPDFText_GetLooseCharBox(self._handle, at, box)
         return box.left - self._left, self._top - box.top, box.right - self._left, self._top - box.bottom
 
     def _word(self, text: str, first: int, last: int, follows_space: bool) -> tuple[int, Word] | None:
@@ -109,20 +130,34 @@ class _Glyphs:
         box = min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3])
         if box[2] < 0 or box[3] < 0 or box[0] > self.width or box[1] > self.height:
             return None
-        matrix = self._matrix
-        raw.FPDFText_GetMatrix(self._layer, first, matrix)
-        points = raw.FPDFText_GetFontSize(self._layer, first)
-        angle = math.atan2(matrix.b * points, matrix.a * points) / (math.pi / 2)
-        quarters = round(angle) % 4
-        left, top, right, bottom = turned(box, quarters, self.width, self.height)
-        baseline = turned(self._origin(first) * 2, quarters, self.width, self.height)[1]
-        size = abs(points) * math.hypot(matrix.c, matrix.d)
-        if not (bottom - top) / 4 < size < (bottom - top) * 4:
-            size = max(bottom - top, 1)  # Bitmap fonts state no true size.
-        raw.FPDFText_GetFontInfo(self._layer, first, self._font, len(self._font), None)
-        is_bold = _BOLD.search(self._font.value) is not None
+        # Upright letters with the same top and bottom are set alike.
+        if (a[1], a[3]) != self._line:
+            self._setting = self._set(first, box)
+            self._line = (a[1], a[3]) if self._setting[0] == 0 else None
+        direction, quarters, baseline, size = self._setting
+        left, _, right, _ = turned(box, quarters, self.width, self.height)
+        raw.FPDFText_GetFontInfo(self._handle, first, self._font, len(self._font), None)
         shown = turned(box, self._quarters, self.width, self.height)
         width, height = self._shown
         fractions = shown[0] / width, shown[1] / height, shown[2] / width, shown[3] / height
-        word = Word(text, left, right, baseline, size, is_bold, follows_space, fractions)
-        return (quarters if abs(angle - round(angle)) < 0.15 else _SLANTED), word
+        is_bold = _is_bold(self._font.value)
+        return direction, Word(text, left, right, baseline, size, is_bold, follows_space, fractions)
+
+    def _set(self, at: int, box: Rectangle) -> tuple[int, int, float, float]:
+        """How a word is set: its direction, the quarter turns that make it upright, its baseline and size."""
+        matrix = self._matrix
+        raw.FPDFText_GetMatrix(self._handle, at, matrix)
+        points = raw.FPDFText_GetFontSize(self._handle, at)
+        angle = math.atan2(matrix.b * points, matrix.a * points) / (math.pi / 2)
+        quarters = round(angle) % 4
+        _, top, _, bottom = turned(box, quarters, self.width, self.height)
+        baseline = turned(self._origin(at) * 2, quarters, self.width, self.height)[1]
+        size = abs(points) * math.hypot(matrix.c, matrix.d)
+        if not (bottom - top) / 4 < size < (bottom - top) * 4:
+            size = max(bottom - top, 1)  # Bitmap fonts state no true size.
+        return quarters if abs(angle - round(angle)) < 0.15 else _SLANTED, quarters, baseline, size
+
+
+@lru_cache
+def _is_bold(font: bytes) -> bool:
+    return _BOLD.search(font) is not None

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 Rectangle = tuple[float, float, float, float]
@@ -13,11 +13,13 @@ Rectangle = tuple[float, float, float, float]
 CJK = "\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef"
 ARABIC_AND_HEBREW = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc"
 RIGHT_TO_LEFT = re.compile(f"[{ARABIC_AND_HEBREW}]")
+UNSPACED = re.compile(f"[{CJK}]")
 BULLETS = "•◦▪‣●■"
 
 # A word space is a third of an em, or 0.6 in a fixed-width font; gutters start at one.
 _WIDEST_SPACE = 0.85
 _WIDEST_BULLET_INDENT = 4
+_FEWEST_LEADER_DOTS = 6
 
 
 class Word(NamedTuple):
@@ -84,10 +86,20 @@ def turned(box: Rectangle, quarters: int, width: float, height: float) -> Rectan
 
 
 def runs_of(face: Face) -> list[Run]:
-    words = face.words
+    words = _without_leaders(face.words)
+    if not words:
+        return []
     if 2 * sum(1 for word in words if RIGHT_TO_LEFT.search(word.text)) > len(words):
         # In a mirror, columns, cells and indents of Arabic and Hebrew lie as those of English do.
         words = [word._replace(left=face.width - word.right, right=face.width - word.left) for word in words]
+    elif 2 * sum(_is_under(*pair) for pair in pairwise(words)) > len(words):
+        # Chinese and Japanese may be set in lines that run down the page, from its right edge.
+        words = [
+            word._replace(
+                left=word.baseline - word.size, right=word.baseline, baseline=face.width - word.left
+            )
+            for word in words
+        ]
     groups: list[list[Word]] = []
     reach = words[0]
     for word in words:
@@ -103,6 +115,21 @@ def runs_of(face: Face) -> list[Run]:
     return [run for line in lines_of(runs) for run in _rejoined(line)]
 
 
+def _is_under(above: Word, word: Word) -> bool:
+    is_next = 0.5 * word.size < word.baseline - above.baseline < 1.5 * word.size
+    return is_next and abs(word.left - above.left) < word.size / 2 and UNSPACED.match(word.text) is not None
+
+
+def _without_leaders(words: list[Word]) -> list[Word]:
+    """The dots that lead from an entry of a table of contents to its page number."""
+    kept: list[Word] = []
+    for is_dots, group in groupby(words, lambda word: not word.text.strip(".")):
+        run = list(group)
+        if not is_dots or sum(len(word.text) for word in run) < _FEWEST_LEADER_DOTS:
+            kept += run
+    return kept
+
+
 def _follows(reach: Word, word: Word, *, is_bullet: bool) -> bool:
     size = min(max(word.size, reach.size), 2 * min(word.size, reach.size))
     widest = _WIDEST_BULLET_INDENT if is_bullet else _WIDEST_SPACE
@@ -114,8 +141,10 @@ def _rejoined(line: Line) -> list[Run]:
     """Neighbours that were not drawn one after the other, as where a line changes direction."""
     groups = [[line[0]]]
     right = line[0].right
+    # Elsewhere they must touch: a table's cells can be as close as words are.
+    widest = _WIDEST_SPACE if any(RIGHT_TO_LEFT.search(run.text) for run in line) else 0.15
     for run in line[1:]:
-        if run.left - right < _WIDEST_SPACE * min(run.size, groups[-1][-1].size):
+        if run.left - right < widest * min(run.size, groups[-1][-1].size):
             groups[-1].append(run)
         else:
             groups.append([run])
@@ -154,6 +183,6 @@ def usual_pitch(lines: Sequence[Run]) -> float:
     pitches = Counter(
         round(pitch(above, below), 1)
         for above, below in pairwise(lines)
-        if below.text[0].islower() or ("\u2e80" <= below.text[0] <= "\u9fff" and len(above.text) > 25)
+        if below.text[0].islower() or (UNSPACED.match(below.text) and len(above.text) > 25)
     )
     return next((value for value, _ in pitches.most_common() if 1 <= value <= 2.6), 1.3)

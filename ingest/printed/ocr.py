@@ -1,6 +1,7 @@
 """Which words does Tesseract see in a picture, and where?"""
 
 import io
+import re
 import subprocess
 from collections.abc import Iterator, Sequence
 from statistics import fmean, median
@@ -22,6 +23,8 @@ MOST_PIXELS = 36_000_000
 _NOISE, _DOUBTFUL = 40, 70
 # Sizes are estimated line by line, and wander this far within one paragraph.
 _SIZE_ERROR = 0.25
+# What Tesseract, which knows no bullet, takes one for.
+_BULLET = re.compile("[¢©®°«*]")
 # Positions are given as if on a page this many points wide, like those of a PDF.
 _PAGE_WIDTH = 600
 
@@ -43,6 +46,9 @@ def recognise(picture: Image.Image, source: Source) -> Scan:
         picture = picture.resize((int(picture.width / excess**0.5), int(picture.height / excess**0.5)))
     seen = list(_lines(_hocr(picture, source)))
     lines = [line for line in seen if line.confidence >= _NOISE]
+    if len(listed := [line for line in lines if line.words[1:] and _BULLET.fullmatch(line.words[0][0])]) > 2:
+        for line in listed:
+            line.words[0] = ("•", line.words[0][1])
     faces = [
         _face([line for line in lines if line.quarters == quarters], *picture.size)
         for quarters in sorted({line.quarters for line in lines})

@@ -24,7 +24,7 @@ def rows_of(lines: list[Line]) -> list[Cells]:
     rows: list[Cells] = []
     for band in _bands([_without_marker(line) for line in lines]):
         for row in _rows_in(band):
-            if rows and _continues(rows[-1], row):
+            if rows and _continues(rows[-1], row) and _may_wrap(rows[-1], row, rows[-2:-1]):
                 for cell in row:
                     rows[-1][_nearest(rows[-1], cell)].extend(cell)
             else:
@@ -130,6 +130,11 @@ def _continues(row: Cells, below: Cells) -> bool:
         if not (cell[0].text[0].islower() or (is_next_drawn and over[0] is not row[0])):
             return False
     return True
+
+
+def _may_wrap(row: Cells, below: Cells, earlier: list[Cells]) -> bool:
+    """A line under the first cell is just the next line of a paragraph, unless this is surely a table."""
+    return _nearest(row, below[0]) > 0 or _is_tabular(row, earlier)
 
 
 def _opens(above: Cells, row: Cells) -> bool:

@@ -4,6 +4,7 @@ import codecs
 import email
 import email.policy
 import mimetypes
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -21,6 +22,8 @@ from ingest.titles import one_line
 
 _SHOWN_HEADERS = ("From", "To", "Cc", "Date")
 _ENCRYPTED = ("multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime")
+# Mail servers may pad lines, and Python then misses quoted-printable's "=" at the end of one.
+_PADDING = re.compile(rb"=[ \t]+(?=\r?\n)")
 # A picture in the body that is smaller than this is a logo or an icon, not a page.
 _LARGEST_LOGO = 30_000
 
@@ -29,7 +32,9 @@ def read(source: Source, draft: Draft) -> None:
     content = source.content
     if content.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         content = decode(content).encode()
-    message = email.message_from_bytes(content.lstrip(), policy=email.policy.default)
+    if b"\n" not in content:
+        content = content.replace(b"\r", b"\n")
+    message = email.message_from_bytes(_PADDING.sub(b"=", content.lstrip()), policy=email.policy.default)
     if not message.keys():
         raise failures.damaged("it has no mail headers")
     draft.title = one_line(str(message.get("Subject", "")))

@@ -1,0 +1,131 @@
+"""Files of every format, made in code."""
+
+import io
+import zipfile
+from email.message import EmailMessage
+from functools import partial
+from html import escape
+from json import dumps
+
+import openpyxl
+import pptx
+from PIL import Image, ImageDraw, ImageFont
+
+from citewell.programs import tesseract
+from citewell.settings import Settings
+from evals.pdfs import Text, write_pdf
+from ingest.readers import Source
+from ingest.reading import read_file
+
+WORD = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
+
+
+def source(name, content, **limits):
+    settings = Settings(**limits)
+    content = content.encode() if isinstance(content, str) else content
+    return Source(name, content, settings, partial(tesseract, settings))
+
+
+def read(name, content, **limits):
+    return read_file(source(name, content, **limits))
+
+
+def where(parsed, phrase):
+    start = parsed.text.index(phrase)
+    return parsed.layout.locate(start, start + len(phrase))
+
+
+def header_of(parsed, phrase):
+    start = parsed.text.index(phrase)
+    return parsed.layout.slice(start, start + 1).sections[0].header
+
+
+def saved(thing, *format, **options):
+    file = io.BytesIO()
+    thing.save(file, *format, **options)
+    return file.getvalue()
+
+
+def zipped(members):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+def run(text, properties=""):
+    return f"<w:r><w:rPr>{properties}</w:rPr><w:t>{text}</w:t></w:r>"
+
+
+def paragraph(content, properties=""):
+    return f"<w:p><w:pPr>{properties}</w:pPr>{content if '<' in content else run(content)}</w:p>"
+
+
+def docx(body, prolog="", **parts):
+    members = {f"word/{name}.xml": f"<w:{name} {WORD}>{xml}</w:{name}>" for name, xml in parts.items()}
+    document = f"{prolog}<w:document {WORD}><w:body>{body}</w:body></w:document>"
+    return zipped({"word/document.xml": document, **members})
+
+
+def epub(chapters, spine, **more):
+    items = "".join(f'<item id="{name}" href="{name}.xhtml"/>' for name in sorted(spine))
+    order = "".join(f'<itemref idref="{name}"/>' for name in spine)
+    package = f"<package><title>Tides</title><manifest>{items}</manifest><spine>{order}</spine></package>"
+    return zipped(
+        {
+            "META-INF/container.xml": '<container><rootfile full-path="book/content.opf"/></container>',
+            "book/content.opf": package,
+            **{f"book/{name}.xhtml": markup for name, markup in chapters.items()},
+            **{f"META-INF/{name}.xml": xml for name, xml in more.items()},
+        }
+    )
+
+
+def xlsx(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    return book
+
+
+def deck(title, body):
+    slides = pptx.Presentation()
+    slide = slides.slides.add_slide(slides.slide_layouts[1])
+    slide.shapes.title.text, slide.placeholders[1].text = title, body
+    return slides
+
+
+def mail(body, subject="Renewal"):
+    message = EmailMessage()
+    message["From"], message["Subject"] = "Zoë <sender@example.org>", subject
+    message.set_content(body)
+    return message
+
+
+def picture(*lines):
+    image = Image.new("L", (1100, 160 + 50 * len(lines)), 255)
+    for at, line in enumerate(lines):
+        ImageDraw.Draw(image).text((60, 80 + 50 * at), line, font=ImageFont.load_default(32), fill=0)
+    return image
+
+
+MAKERS = {
+    "text": ("txt", str.encode),
+    "markdown": ("md", str.encode),
+    "code": ("py", str.encode),
+    "pdf": ("pdf", lambda text: write_pdf([[Text(72, 200, text)]])),
+    "image": ("png", lambda text: saved(picture(text), "PNG")),
+    "docx": ("docx", lambda text: docx(paragraph(escape(text)))),
+    "pptx": ("pptx", lambda text: saved(deck("", text))),
+    "xlsx": ("xlsx", lambda text: saved(xlsx(Sheet=[[text]]))),
+    "csv": ("csv", lambda text: f'"{text}"\n'.encode()),
+    "html": ("html", lambda text: f"<p>{escape(text)}</p>".encode()),
+    "epub": ("epub", lambda text: epub({"one": f"<p>{escape(text)}</p>"}, ["one"])),
+    "mail": ("eml", lambda text: mail(text).as_bytes()),
+    "json": ("json", lambda text: dumps({"note": text}).encode()),
+}
+"""For each reader, an extension and a way to make a file that says some text."""

@@ -1,0 +1,143 @@
+import datetime
+import io
+
+import pytest
+from pptx.chart.data import CategoryChartData
+from pptx.enum.chart import XL_CHART_TYPE
+
+from ingest.sheets import read_sheets
+from tests.ingest.files import (
+    deck,
+    docx,
+    header_of,
+    paragraph,
+    picture,
+    read,
+    run,
+    saved,
+    source,
+    where,
+    xlsx,
+)
+
+
+def item(text, depth, list_id=1):
+    return paragraph(text, f'<w:numPr><w:ilvl w:val="{depth}"/><w:numId w:val="{list_id}"/></w:numPr>')
+
+
+def test_tracked_changes_read_as_accepted():
+    deleted = "<w:del><w:r><w:delText>sixty</w:delText></w:r></w:del>"
+    body = paragraph(f"{run('Pay in ')}{deleted}<w:ins>{run('thirty')}</w:ins>", "<w:rPr><w:del/></w:rPr>")
+    body += paragraph(
+        f"{run(' days.')}<w:moveFrom>{run('Moved.')}</w:moveFrom>{run('Hidden', '<w:vanish/>')}"
+    )
+    body += paragraph(f"<w:moveTo>{run('Moved.')}</w:moveTo>")
+    assert read("a.docx", docx(body)).text == "Pay in thirty days.\n\nMoved."
+
+
+def test_clauses_carry_the_numbers_that_word_shows():
+    levels = "".join(
+        f'<w:lvl w:ilvl="{at}"><w:start w:val="1"/><w:numFmt w:val="{style}"/><w:lvlText w:val="{label}"/></w:lvl>'
+        for at, (style, label) in enumerate(
+            [("decimal", "%1."), ("decimal", "%1.%2"), ("lowerRoman", "(%3)")]
+        )
+    )
+    again = '<w:lvlOverride w:ilvl="0"><w:startOverride w:val="1"/></w:lvlOverride>'
+    numbering = f'<w:abstractNum w:abstractNumId="7">{levels}</w:abstractNum>' + "".join(
+        f'<w:num w:numId="{at}"><w:abstractNumId w:val="7"/>{more}</w:num>'
+        for at, more in ((1, ""), (2, again))
+    )
+    body = "".join(item("x", depth) for depth in (0, 1, 1, 2, 2, 0, 1)) + item("x", 0, 2) + item("x", 0, 2)
+    labels = read("a.docx", docx(body, numbering=numbering)).text.split()[::2]
+    assert labels == ["1.", "1.1", "1.2", "(i)", "(ii)", "2.", "2.1", "1.", "2."]
+
+
+def test_a_word_file_keeps_headings_notes_tables_text_boxes_and_headers():
+    def cell(text, properties=""):
+        return f"<w:tc><w:tcPr>{properties}</w:tcPr>{paragraph(text)}</w:tc>"
+
+    box = f"<w:txbxContent>{paragraph('In a box.')}</w:txbxContent>"
+    rows = [cell("Plan") + cell("Seats"), cell("Team") + cell("5"), cell("", "<w:vMerge/>") + cell("10")]
+    body = paragraph("Gebühren", '<w:pStyle w:val="U1"/>')
+    body += paragraph(run("It is due.") + '<w:r><w:footnoteReference w:id="9"/></w:r>')
+    body += paragraph(f"<w:r><w:drawing>{box}</w:drawing><w:Fallback>{box}</w:Fallback></w:r>")
+    body += f"<w:tbl>{''.join(f'<w:tr>{row}</w:tr>' for row in rows)}</w:tbl>"
+    content = docx(
+        body,
+        styles='<w:style w:styleId="U1"><w:name w:val="heading 1"/></w:style>',
+        footnotes=f'<w:footnote w:id="9">{paragraph("Net of tax.")}</w:footnote>',
+        header1=paragraph("Contract 17") + paragraph("Page 1 of 9"),
+    )
+    parsed = read("a.docx", content)
+    assert parsed.text.split("\n\n") == [
+        *("Gebühren", "It is due.[^1]", "[^1]: Net of tax.", "In a box."),
+        *("Plan | Seats\nTeam | 5\nTeam | 10", "Contract 17"),
+    ]
+    assert (parsed.title, where(parsed, "Net of tax").headings) == ("Gebühren", ("Gebühren",))
+    assert header_of(parsed, "Team | 10") == "Plan | Seats"
+
+
+def test_slides_give_their_number_notes_groups_and_charts():
+    slides = deck("Plan", "Grow.")
+    second = slides.slides.add_slide(slides.slide_layouts[6])
+    second.shapes.add_group_shape().shapes.add_textbox(0, 0, 9, 9).text = "Grouped."
+    data = CategoryChartData()
+    data.categories = ["North"]
+    data.add_series("Sales", [12])
+    second.shapes.add_chart(XL_CHART_TYPE.PIE, 0, 99, 9, 9, data)
+    second.notes_slide.notes_text_frame.text = "Say it slowly."
+    third = slides.slides.add_slide(slides.slide_layouts[6])
+    third.shapes.add_picture(io.BytesIO(saved(picture(), "PNG")), 0, 0)
+    parsed = read("a.pptx", saved(slides))
+    assert parsed.text == "Plan\n\nGrow.\n\nGrouped.\n\n| Sales\nNorth | 12\n\nSay it slowly."
+    assert (where(parsed, "Grow").slide, where(parsed, "Grow").headings) == (1, ("Plan",))
+    assert (where(parsed, "slowly").slide, where(parsed, "slowly").headings) == (2, ())
+    assert parsed.warnings[0].startswith("Slide 3:")
+
+
+def test_a_workbook_is_cited_by_sheet_and_row_and_shows_values_as_a_person_sees_them():
+    rows = [
+        ["Price list"],
+        [],
+        [None, "Item", "Share", "Since"],
+        [None, "Bolt", 0.125, datetime.date(2024, 1, 31)],
+    ]
+    book = xlsx(Notes=[["None yet"]], Prices=[*rows, [None, "Nut", 0.1 + 0.2, True]])
+    book["Prices"]["C4"].number_format = "0.0%"
+    parsed = read("a.xlsx", saved(book))
+    place = where(parsed, "Bolt | 12.5% | 2024-01-31")
+    assert (place.sheet, place.row) == ("Prices", 4)
+    assert header_of(parsed, "Nut | 0.3 | TRUE").endswith("Item | Share | Since")
+    assert [row.number for row in parsed.layout.rows("Prices")] == [1, 3, 4, 5]
+
+
+def test_formulas_without_a_saved_result_are_not_passed_over_in_silence():
+    (warning,) = read("a.xlsx", saved(xlsx(Sums=[["Total", "=1+1"]]))).warnings
+    assert "formulas" in warning
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'Name,Fee\n"Lozano, Dr","1,5"\nAda,2\n',
+        "Name;Fee\nLozano, Dr;1,5\nAda;2\n",
+        "Name\tFee\nLozano, Dr\t1,5\nAda\t2",
+        "sep=;\nName;Fee;\nLozano, Dr;1,5;\n;;\nAda;2;\n",
+        ',Name,Fee\n, "Lozano,\nDr", "1,5"\n,Ada,2\n',
+    ],
+)
+def test_any_delimiter_gives_the_same_rows(content):
+    assert read("a.csv", content).text == "Name | Fee\nLozano, Dr | 1,5\nAda | 2"
+
+
+def test_the_header_is_found_below_a_title():
+    content = "Fees, by client\nExported:;today\n\nName;2023;2024;Note\nAda;1;2;\n"
+    (sheet,) = read_sheets(source("a.csv", content))
+    assert (sheet.header.number, [row.number for row in sheet.above]) == (4, [1, 2])
+    assert list(sheet.rows) == [(5, ["Ada", "1", "2", ""])]
+    assert read("a.csv", content).title == "Fees, by client"
+
+
+def test_a_table_of_figures_has_no_header():
+    (sheet,) = read_sheets(source("a.csv", "Ada,1,2\nBo,3,4\n"))
+    assert (sheet.header, len(list(sheet.rows))) == (None, 2)

@@ -1,0 +1,128 @@
+import pytest
+
+from citewell.errors import Unreadable
+from evals.pdfs import Text, write_pdf
+from tests.ingest.files import epub, header_of, mail, read, where
+
+MARKDOWN = """---
+title: "Handbook"
+---
+# The *staff* guide
+
+```
+# not a heading
+```
+
+Leave
+-----
+Ask first.
+
+| Kind | Days |
+|---|---|
+| Sick | 10 |
+"""
+
+
+def test_markdown_is_stored_as_it_is_with_its_structure_marked():
+    parsed = read("a.md", MARKDOWN)
+    assert (parsed.text, parsed.title) == (MARKDOWN, "Handbook")
+    assert where(parsed, "Ask first").headings == ("The staff guide", "Leave")
+    assert header_of(parsed, "Sick") == "| Kind | Days |"
+
+
+def test_plain_text_is_stored_as_it_is_with_its_numbered_headings_marked():
+    text = "Supply Agreement\n\n1. Fees\n\n1.1 Late payment\n\nInterest is due.  \n\n2. Term\n\nOne year.\n"
+    parsed = read("a.txt", text)
+    assert (parsed.text, parsed.title) == (text, "Supply Agreement")
+    assert where(parsed, "Interest").headings == ("1. Fees", "1.1 Late payment")
+    assert where(parsed, "One year").headings == ("2. Term",)
+
+
+@pytest.mark.parametrize("text", ["Fees are due in May.", "Fees are due within\nthirty days."])
+def test_a_file_that_opens_with_a_sentence_takes_its_title_from_its_name(text):
+    assert read("deals/acme_fees-2024.txt", text).title == "acme fees 2024"
+
+
+def test_json_records_become_lines_that_know_their_owner():
+    parsed = read(
+        "a.json", '[{"name": "Acme", "hq": {"city": "Oslo"}, "deals": [{"fee": 1.50}]}, {"n": 1, "n": 2}]'
+    )
+    assert parsed.text == "name: Acme | hq.city: Oslo\n\nfee: 1.50\n\nn: 1 | n: 2"
+    assert where(parsed, "fee").headings == ("Acme: deals",)
+    assert where(parsed, "n: 2").headings == ()
+
+
+def test_json_escapes_cannot_smuggle_in_what_postgres_refuses():
+    assert read("a.json", r'{"title\u0000": "a\u0000b\ud800c"}').text == "title: abc"
+
+
+def test_json_lines_are_cited_and_refused_by_line():
+    assert where(read("a.jsonl", '{"a": "x"}\n\n{"a": "y"}\n'), "y").row == 3
+    with pytest.raises(Unreadable, match="line 2"):
+        read("a.jsonl", '{"a": 1}\n{"a": oops}\n')
+
+
+def test_a_web_page_loses_its_navigation_and_keeps_its_structure():
+    parsed = read(
+        "a.html",
+        """<title>Fees - Acme</title><header><a>Sign in</a></header><nav>Home</nav><script>x()</script>
+        <div class="side-menu"><a>Shop</a> <a>Blog</a></div><div id="cookie-banner">We use cookies.</div>
+        <div class="has-sidebar"><h1>Fees</h1><p>The fee is <b>$5</b>00<sup>1</sup> <del>a day</del>
+        a month.<p hidden>Secret<h2>Steps</h2><ol start=3><li><p>Order<li>Pay</ol>
+        <table><tr><th>Plan<th>Seats<tr><td rowspan=2>Team<td>5<tr><td>10</table></div><footer>Privacy</footer>""",
+    )
+    assert parsed.title == "Fees"
+    assert parsed.text == (
+        "Fees\n\nThe fee is $500¹ a month.\n\nSteps\n\n3. Order\n\n4. Pay\n\nPlan | Seats\nTeam | 5\nTeam | 10"
+    )
+    assert where(parsed, "Pay").headings == ("Fees", "Steps")
+    assert header_of(parsed, "Team | 10") == "Plan | Seats"
+
+
+def test_unclosed_tags_cost_no_text_and_endless_nesting_is_refused():
+    assert read("a.html", "<div><font>" * 500 + "Deep.</body></html>After.").text == "Deep.After."
+    with pytest.raises(Unreadable, match="nested"):
+        read("a.html", "Shallow." + "<div>" * 5000 + "Deep.")
+
+
+def test_a_book_follows_its_spine_and_names_a_missing_chapter():
+    chapters = {"a": "<title/><h1>Ebb</h1><p>It falls.</p>", "b": "<h1>Flood</h1><p>It rises.</p>"}
+    parsed = read("a.epub", epub(chapters, ["b", "lost", "a"]))
+    assert (parsed.title, parsed.text) == ("Tides", "Flood\n\nIt rises.\n\nEbb\n\nIt falls.")
+    assert parsed.warnings == ("The chapter book/lost.xhtml is missing from the file.",)
+
+
+def test_mail_is_read_once_with_its_attachments_and_warns_of_those_it_cannot_read():
+    message = mail("See the offer.")
+    message.add_alternative("<p>See the <b>offer</b>.</p>", subtype="html")
+    offer = write_pdf([[], [Text(72, 200, "The fee is 40 euros.")]])
+    message.add_attachment(offer, "application", "pdf", filename="offer.pdf")
+    message.add_attachment("Item,Price\nBolt,3\n", subtype="csv", filename="prices.csv")
+    message.add_attachment(b"x", "application", "msword", filename="old.doc")
+    message.add_attachment(mail("We agree.", "Earlier"))
+    parsed = read("a.eml", message.as_bytes())
+    assert parsed.text.startswith("Renewal\n\nFrom: Zoë <sender@example.org>\n\nSee the offer.\n\nAttachment")
+    fee = where(parsed, "The fee is 40")
+    assert (fee.headings, fee.page, fee.boxes) == (("Renewal", "Attachment: offer.pdf"), 2, ())
+    assert where(parsed, "Bolt").row == 2
+    assert where(parsed, "We agree").headings == ("Renewal", "Attached message", "Earlier")
+    (warning,) = parsed.warnings
+    assert "old.doc" in warning
+
+
+@pytest.mark.parametrize("ending", [b"\n", b"\r\n", b"\r", b"  \n"])
+def test_quoted_printable_mail_survives_any_line_ending(ending):
+    lines = [b"Subject: Hi", b"Content-Type: text/plain; charset=latin-1"]
+    head = b"\n".join([*lines, b"Content-Transfer-Encoding: quoted-printable", b"", b""])
+    content = head.replace(b"\n", ending.lstrip(b" ")) + b"The caf=E9 is ope=" + ending + b"n."
+    assert read("a.eml", content).text == "Hi\n\nThe café is open."
+
+
+def test_mail_within_mail_is_bounded():
+    message = mail("Innermost.")
+    for _ in range(3):
+        outer = mail("Forwarded.")
+        outer.add_attachment(message)
+        message = outer
+    with pytest.raises(Unreadable, match="MAX_NESTING"):
+        read("a.eml", message.as_bytes(), max_nesting=2)
