@@ -17,12 +17,13 @@ from workers import steps
 from workers.runner import Runner
 from workers.step import Step, Worker, open_worker
 
-# How long a job waits when its nudge was lost, or when it falls due later.
-SWEEP_SECONDS = 5
+# A job whose nudge was lost, or that falls due later, waits for the next sweep.
+SWEEPS_PER_LEASE = 6
 
 
 def create_app(settings: Settings) -> Celery:
     app = Celery("citewell", broker=required(settings.broker_url, "CITEWELL_BROKER_URL"))
+    sweep_seconds = settings.lease_seconds / SWEEPS_PER_LEASE
     app.conf.update(
         task_ignore_result=True,
         broker_connection_max_retries=None,
@@ -31,9 +32,9 @@ def create_app(settings: Settings) -> Celery:
         beat_schedule={
             f"sweep-{queue}": {
                 "task": task_name("sweep"),
-                "schedule": SWEEP_SECONDS,
+                "schedule": sweep_seconds,
                 "args": (queue,),
-                "options": {"queue": queue, "expires": 2 * SWEEP_SECONDS},
+                "options": {"queue": queue, "expires": 2 * sweep_seconds},
             }
             for queue in QUEUES
         },

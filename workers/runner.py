@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from datetime import timedelta
 
 from citewell.errors import CitewellError, Unavailable
 from citewell.store import jobs
@@ -25,6 +26,7 @@ class Runner:
         self._worker = worker
         self._step = step
         self._stopping = stopping
+        self._term = timedelta(seconds=worker.settings.lease_seconds)
         self._lanes = threading.Semaphore(step.lanes)
         self._wanted = threading.Event()
 
@@ -49,7 +51,7 @@ class Runner:
         """Returns whether there was anything to do."""
         database = self._worker.database
         with database.system() as connection:
-            lease = jobs.claim(connection, self._step.kind, self._step.batch)
+            lease = jobs.claim(connection, self._step.kind, self._step.batch, self._term)
         if lease is None:
             return False
         first = lease.jobs[0]
@@ -86,10 +88,10 @@ class Runner:
         done = threading.Event()
 
         def renew() -> None:
-            while not done.wait(jobs.LEASE.total_seconds() / 3):
+            while not done.wait(self._term.total_seconds() / 3):
                 # If Postgres is down the lease may lapse, and then this turn's results are refused.
                 with suppress(Unavailable), self._worker.database.system() as connection:
-                    jobs.renew(connection, lease)
+                    jobs.renew(connection, lease, self._term)
 
         threading.Thread(target=renew, name=f"lease-{self._step.kind}", daemon=True).start()
         try:

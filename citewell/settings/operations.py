@@ -1,8 +1,8 @@
-"""Single sign-on, rate limits, retention and telemetry."""
+"""Single sign-on, rate limits, leases, retention and telemetry."""
 
 from typing import Literal
 
-from pydantic import NonNegativeFloat, PositiveInt, SecretStr
+from pydantic import Field, NonNegativeFloat, PositiveInt, SecretStr
 
 from citewell.settings.section import Section
 
@@ -26,6 +26,8 @@ class OperationsSettings(Section):
     """The address that browsers use, where a proxy hides it. Sign-in returns there."""
     requests_per_minute: PositiveInt = 30_000
     """How many requests one key may make of one API process."""
+    lease_seconds: float = Field(default=30, ge=3, le=3600)
+    """How long a dead worker's jobs wait for another. A live worker renews its lease three times as often."""
     keep_versions_days: NonNegativeFloat | None = None
     """How long a replaced version is kept once no stored answer has seen it; by default, for ever."""
     keep_answers_days: NonNegativeFloat | None = None

@@ -11,8 +11,6 @@ from psycopg.types.json import Jsonb
 from citewell.store.database import Connection
 from citewell.telemetry.tracing import traceparent
 
-# How long a dead worker's jobs wait. A live worker renews its lease three times as often.
-LEASE = timedelta(seconds=30)
 MAX_ATTEMPTS = 5
 # After this many tries a job runs alone, so that a bad one cannot use up the tries of a whole batch.
 ALONE_AFTER = 2
@@ -74,7 +72,7 @@ def _add_for_versions(connection: Connection, kind: str, rows: Sequence[tuple[ob
     )
 
 
-def claim(connection: Connection, kind: str, limit: int) -> Lease | None:
+def claim(connection: Connection, kind: str, limit: int, term: timedelta) -> Lease | None:
     """Lease the jobs that have been due longest. Bulk jobs go only when no others are due."""
     for bulk in (False, True):
         due = connection.execute(
@@ -91,18 +89,18 @@ def claim(connection: Connection, kind: str, limit: int) -> Lease | None:
                 """UPDATE jobs SET lease = %s, due_at = now() + %s, attempts = attempts + 1
                    WHERE id = ANY(%s::bigint[])
                    RETURNING id, version_id, payload, bulk, attempts, last_error, traceparent""",
-                (token, LEASE, [job.id for job in batch]),
+                (token, term, [job.id for job in batch]),
             )
             by_id = {row.id: Job(*row) for row in rows}
             return Lease(token, tuple(by_id[job.id] for job in batch))
     return None
 
 
-def renew(connection: Connection, lease: Lease) -> None:
+def renew(connection: Connection, lease: Lease, term: timedelta) -> None:
     connection.execute(
         """UPDATE jobs SET due_at = now() + %s
            WHERE id IN (SELECT id FROM jobs WHERE lease = %s FOR UPDATE SKIP LOCKED)""",
-        (LEASE, lease.token),
+        (term, lease.token),
     )
 
 

@@ -1,4 +1,5 @@
 import threading
+from datetime import timedelta
 
 import pytest
 
@@ -71,7 +72,7 @@ def test_a_long_job_takes_any_number_of_turns_without_using_up_its_tries(worker)
 def test_a_job_that_kills_its_worker_each_time_is_given_up(worker):
     for _ in range(jobs.MAX_ATTEMPTS):
         with worker.database.system() as connection:
-            jobs.claim(connection, "trial", 1)
+            jobs.claim(connection, "trial", 1, timedelta(seconds=30))
             connection.execute("UPDATE jobs SET due_at = now()")
     [error] = run_to_the_end(worker, lambda worker, lease: pytest.fail("it ran again"))
     assert "the worker stopped each time" in error.message

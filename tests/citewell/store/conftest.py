@@ -1,5 +1,6 @@
 import io
 from contextlib import closing
+from datetime import timedelta
 
 import pytest
 
@@ -30,7 +31,7 @@ class Store:
 
     def claim(self, kind, limit=1):
         with self.database.system() as connection:
-            return jobs.claim(connection, kind, limit)
+            return jobs.claim(connection, kind, limit, timedelta(seconds=30))
 
     def parse(self, lease=None):
         lease = lease or self.claim("parse")
