@@ -113,7 +113,7 @@ def test_rows_are_embedded_with_title_and_header(tokenizer):
 
 
 def test_the_context_tells_look_alike_contracts_apart(tokenizer):
-    text = "# Supply Agreement\n\nBetween us and Blue Heron Ltd (the Supplier).\n\n## Fees\n\nThey are due in May."
+    text = "# Supply Agreement\n\nBetween us and Blue Heron Ltd (the Supplier).\n\n## Fees\n\nDue in May."
     last = chunk(read("deals/2024_renewal.md", text), tokenizer, 254)[-1]
     assert last.context == "Supply Agreement (deals 2024 renewal; Blue Heron Ltd)\nFees"
 

@@ -37,7 +37,8 @@ def test_tracked_changes_read_as_accepted():
 
 def test_clauses_carry_the_numbers_that_word_shows():
     levels = "".join(
-        f'<w:lvl w:ilvl="{at}"><w:start w:val="1"/><w:numFmt w:val="{style}"/><w:lvlText w:val="{label}"/></w:lvl>'
+        f'<w:lvl w:ilvl="{at}"><w:start w:val="1"/><w:numFmt w:val="{style}"/>'
+        f'<w:lvlText w:val="{label}"/></w:lvl>'
         for at, (style, label) in enumerate(
             [("decimal", "%1."), ("decimal", "%1.%2"), ("lowerRoman", "(%3)")]
         )

@@ -129,7 +129,8 @@ def test_boxes_lie_on_the_words_of_a_rotated_page(rotation):
 
 
 def test_a_filled_form_field_is_read():
-    field = b"<< /Subtype /Widget /FT /Tx /T (fee) /V (4,200 euros) /F 4 /Rect [200 580 300 600] /DA (/F0 10 Tf) >>"
+    field = b"<< /Subtype /Widget /FT /Tx /T (fee) /V (4,200 euros) /F 4 /Rect [200 580 300 600]"
+    field += b" /DA (/F0 10 Tf) >>"
     content = write_pdf([[Text(72, 205, "Agreed fee:")]])
     content = content.replace(b"/Catalog", b"/Catalog /AcroForm << /Fields [9 0 R] >>")
     content = content.replace(b"/Parent", b"/Annots [9 0 R] /Parent")

@@ -69,11 +69,13 @@ def test_a_web_page_loses_its_navigation_and_keeps_its_structure():
         <div class="side-menu"><a>Shop</a> <a>Blog</a></div><div id="cookie-banner">We use cookies.</div>
         <div class="has-sidebar"><h1>Fees</h1><p>The fee is <b>$5</b>00<sup>1</sup> <del>a day</del>
         a month.<p hidden>Secret<h2>Steps</h2><ol start=3><li><p>Order<li>Pay</ol>
-        <table><tr><th>Plan<th>Seats<tr><td rowspan=2>Team<td>5<tr><td>10</table></div><footer>Privacy</footer>""",
+        <table><tr><th>Plan<th>Seats<tr><td rowspan=2>Team<td>5<tr><td>10</table></div>
+        <footer>Privacy</footer>""",
     )
     assert parsed.title == "Fees"
     assert parsed.text == (
-        "Fees\n\nThe fee is $500¹ a month.\n\nSteps\n\n3. Order\n\n4. Pay\n\nPlan | Seats\nTeam | 5\nTeam | 10"
+        "Fees\n\nThe fee is $500¹ a month.\n\nSteps\n\n3. Order\n\n4. Pay\n\n"
+        "Plan | Seats\nTeam | 5\nTeam | 10"
     )
     assert where(parsed, "Pay").headings == ("Fees", "Steps")
     assert header_of(parsed, "Team | 10") == "Plan | Seats"
