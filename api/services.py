@@ -18,7 +18,10 @@ from index.embedder import load_embedder
 from index.search import Searcher
 from ingest.sandbox import Parser
 from serving.answering import Answerer, load_answerer
+from serving.asking import Asker, load_asker
 from serving.checking import Checker, load_checker
+from serving.tables.catalog import Tables
+from serving.tools import Toolbox
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class Services:
     searcher: Searcher
     checker: Checker
     answerer: Answerer
+    toolbox: Toolbox
+    asker: Asker
     rate_limit: RateLimit
     provider: Provider | None
 
@@ -55,6 +60,7 @@ def open_services(settings: Settings) -> Iterator[Services]:
         load_embedder(settings.embedding_model, settings)
         checker = load_checker(settings)
         answerer = load_answerer(settings, database, searcher, checker)
+        toolbox = Toolbox(database, searcher, Tables(settings, database))
         yield Services(
             settings=settings,
             database=database,
@@ -63,6 +69,8 @@ def open_services(settings: Settings) -> Iterator[Services]:
             searcher=searcher,
             checker=checker,
             answerer=answerer,
+            toolbox=toolbox,
+            asker=load_asker(settings, answerer, toolbox),
             rate_limit=RateLimit(settings.requests_per_minute),
             provider=Provider(settings, settings.oidc_issuer) if settings.oidc_issuer else None,
         )

@@ -15,11 +15,13 @@ from citewell.errors import (
     Unauthorized,
     Unavailable,
 )
-from citewell.records.answers import Answer, Sentence, Trace
+from citewell.records.answers import Answer, Sentence, Step, Trace, Value
 from citewell.records.checks import Excerpt, Finding, Verification
+from citewell.records.conversations import Conversation, ConversationSummary
 from citewell.records.documents import Collection, Counts, Document, Failure
 from citewell.records.search import Hit, Results
 from citewell.records.spans import Box, Span
+from citewell.records.tables import QueryCitation
 from citewell.records.users import NewUser, User
 
 __version__ = "0.1.0"
@@ -32,6 +34,8 @@ __all__ = [
     "Client",
     "Collection",
     "Conflict",
+    "Conversation",
+    "ConversationSummary",
     "Counts",
     "Document",
     "Excerpt",
@@ -42,13 +46,16 @@ __all__ = [
     "Invalid",
     "NewUser",
     "NotFound",
+    "QueryCitation",
     "Results",
     "Sentence",
     "Span",
+    "Step",
     "TooLarge",
     "Trace",
     "Unauthorized",
     "Unavailable",
     "User",
+    "Value",
     "Verification",
 ]

@@ -7,8 +7,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from citewell.records.answers import Answer, Sentence, Trace
+from citewell.records.answers import Answer, Sentence, Step, Trace
 from citewell.records.checks import Verification
+from citewell.records.conversations import Conversation, ConversationPage, ConversationSummary
 from citewell.records.documents import KEEP, Collection, Document, DocumentPage, Keep, Status
 from citewell.records.search import Mode, Results
 from citewell.records.users import NewUser, User
@@ -149,15 +150,17 @@ class Client(Transport):
         return self.request("POST", collection_path(collection, "/search"), Results, json=body)
 
     def ask(self, collection: str, question: str, **fields: Any) -> Answer:
-        """`fields` are the route's others, such as `filter`, `document_ids` and `strict`."""
+        """`fields` are the route's others, such as `filter`, `strict`, `conversation_id` and `agent`."""
         body = {"question": question, **fields}
         return self.request("POST", collection_path(collection, "/ask"), Answer, json=body)
 
-    def ask_stream(self, collection: str, question: str, **fields: Any) -> Iterator[Sentence | Answer]:
-        """Each sentence as soon as it has passed its check, and then the whole answer."""
+    def ask_stream(self, collection: str, question: str, **fields: Any) -> Iterator[Step | Sentence | Answer]:
+        """Each step of the agent, each sentence as soon as it has passed its check, then the whole answer."""
         body = {"question": question, **fields, "stream": True}
         for event, data in self.events(collection_path(collection, "/ask"), body):
-            if event == "sentence":
+            if event == "step":
+                yield parse(Step, data)
+            elif event == "sentence":
                 yield parse(Sentence, data)
             elif event == "answer":
                 yield parse(Answer, data)
@@ -167,6 +170,23 @@ class Client(Transport):
 
     def trace(self, answer_id: str) -> Trace:
         return self.request("GET", f"/api/answers/{segment(answer_id)}/trace", Trace)
+
+    def conversations(self, collection: str | None = None) -> Iterator[ConversationSummary]:
+        """The caller's own, the latest first."""
+        params: dict[str, Any] = {"limit": 200, "after": ""}
+        if collection is not None:
+            params["collection"] = collection
+        while params["after"] is not None:
+            page = self.request("GET", "/api/conversations", ConversationPage, params=params)
+            yield from page.conversations
+            params["after"] = page.next
+
+    def conversation(self, conversation_id: str) -> Conversation:
+        return self.request("GET", f"/api/conversations/{segment(conversation_id)}", Conversation)
+
+    def delete_conversation(self, conversation_id: str) -> None:
+        """Its answers go with it."""
+        self.send("DELETE", f"/api/conversations/{segment(conversation_id)}")
 
     def verify(self, text: str, evidence: Sequence[str], *, strict: bool = False) -> Verification:
         """Check any text against any evidence, with the checker that answers pass through."""

@@ -11,10 +11,9 @@ from pydantic import Field, field_validator
 from api.dependencies import App, Reader
 from api.fields import Body, Storable, Text
 from api.relay import Relay, event_stream
-from citewell.errors import Invalid
 from citewell.records.answers import Answer, Question, Trace
 from citewell.store import answers
-from serving.answering import Event
+from serving.asking import Event
 
 MAX_QUESTION_CHARACTERS = 8000
 MAX_DOCUMENT_IDS = 10_000
@@ -37,7 +36,9 @@ class Ask(Body):
     strict: bool = False
     """Check against the strict threshold, which lets less through."""
     conversation_id: Text | None = Field(None, examples=[None])
+    """An earlier answer's `conversation_id`, to follow it up, or `new` to start a conversation."""
     agent: bool = False
+    """Let the LLM take several steps, with search and SQL. In a stream, each is a `step` event."""
 
     @field_validator("question")
     @classmethod
@@ -61,15 +62,11 @@ class Ask(Body):
 )
 async def ask(app: App, caller: Reader, request: Request, name: str, body: Ask) -> Answer | StreamingResponse:
     """Answer from the collection's documents, or say why not. Leaving early stops the generator."""
-    if body.conversation_id is not None:
-        raise Invalid(
-            "`conversation_id` is not supported: each question stands alone.", code="unsupported_field"
-        )
-    if body.agent:
-        raise Invalid("`agent` is not supported: a question gets one search.", code="unsupported_field")
 
     def work(cancelled: threading.Event) -> Generator[Event, None, None]:
-        return app.answerer.answer(caller, name, body.asked(), cancelled)
+        return app.asker.ask(
+            caller, name, body.asked(), cancelled, conversation_id=body.conversation_id, agent=body.agent
+        )
 
     relay = Relay(request, app.answerer.slots, work)
     if body.stream:

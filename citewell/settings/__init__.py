@@ -3,6 +3,7 @@
 from pydantic import ValidationError
 
 from citewell.errors import Invalid
+from citewell.settings.agent import AgentSettings
 from citewell.settings.answering import AnsweringSettings
 from citewell.settings.checking import CheckingSettings
 from citewell.settings.evals import EvalSettings
@@ -23,6 +24,7 @@ class Settings(
     InferenceSettings,
     SearchSettings,
     AnsweringSettings,
+    AgentSettings,
     CheckingSettings,
     EvalSettings,
     OperationsSettings,

@@ -1,0 +1,85 @@
+"""How do tool results become the sources of an answer, and a checked figure its SQL citation?
+
+A query's result goes to the generator and the checker as one more passage, so there is only one check.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain, zip_longest
+
+from citewell.layout import Layout
+from citewell.passages import Passage
+from citewell.records.answers import Citation, Sentence
+from citewell.records.spans import Span
+from serving.tables.statements import Figures
+from serving.tools import Result
+
+# No document has this id. The `version` of such a passage is the position of its query.
+_QUERY = "query"
+MOST_ROWS_STATED = 5
+
+
+class Gathered:
+    def __init__(self, results: Sequence[Result]) -> None:
+        self._figures = [result.figures for result in reversed(results) if result.figures]
+        self.found = in_turns([result.passages for result in results])
+
+    @property
+    def passages(self) -> list[Passage]:
+        """The latest query first, as it corrects any before it, and then the documents' passages."""
+        return [*(_as_passage(figures, at) for at, figures in enumerate(self._figures)), *self.found]
+
+    def cite(self, sentence: Sentence) -> Sentence:
+        """The sentence with each span of a query's result replaced by that query."""
+        citations = tuple(map(self._citation, sentence.spans))
+        return replace(
+            sentence,
+            citations=citations,
+            conflicts=tuple(span for span in sentence.conflicts if span.document_id != _QUERY),
+            quoted=sentence.quoted and citations == sentence.citations,
+        )
+
+    def last_result(self) -> list[Sentence]:
+        """The latest query's rows in code's own words, if they are few. They are their own evidence."""
+        if not self._figures or len(self._figures[0].query.rows) > MOST_ROWS_STATED:
+            return []
+        figures = self._figures[0]
+        return [
+            Sentence(
+                text=line, verdict="supported", score=1.0, citations=(replace(figures.query, quote=line),)
+            )
+            for line in figures.text.split("\n\n")
+        ]
+
+    def _citation(self, span: Span) -> Citation:
+        if span.document_id != _QUERY:
+            return span
+        return replace(self._figures[span.version].query, quote=span.quote)
+
+
+def in_turns(rankings: Sequence[Sequence[Passage]]) -> list[Passage]:
+    """The best of each ranking, then the second best of each, so that a cut leaves every search its say."""
+    merged = filter(None, chain.from_iterable(zip_longest(*rankings)))
+    return list({passage.chunk_id: passage for passage in merged}.values())
+
+
+def is_query(passage: Passage) -> bool:
+    return passage.document_id == _QUERY
+
+
+def _as_passage(figures: Figures, position: int) -> Passage:
+    return Passage(
+        chunk_id=-1 - position,
+        collection="",
+        document_id=_QUERY,
+        document_name="SQL result",
+        version=position,
+        version_id=0,
+        start=0,
+        end=len(figures.text),
+        text=figures.text,
+        title=figures.context,
+        context=figures.context,
+        layout=Layout.of(),
+        metadata={},
+    )

@@ -1,0 +1,166 @@
+"""Which tool is called next, and when does that stop? The model proposes, and this code decides."""
+
+import json
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
+
+from citewell.errors import Invalid
+from citewell.records.answers import Step, Stop
+from citewell.settings.agent import AgentSettings
+from serving.agent import prompt
+from serving.llm import LLM, Cancelled
+from serving.tools import Reach, Result, Tool, Toolbox, validate
+
+PROPOSAL_TOKENS = 300
+# One slip gets its correction. At temperature 0, a model that slips again after that goes on slipping.
+MOST_SLIPS_IN_A_ROW = 2
+NO_PROPOSAL = 'That was no tool call. Reply with one JSON object: {"tool": NAME, "arguments": {...}}'
+REPEATED = "This call was made already, as step {}. Make another, or finish."
+TOO_LONG = "{}. It is too long to show: ask for less."
+
+Status = Literal["done", "failed", "invalid", "repeated"]
+
+
+class _Proposal(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    tool: str
+    arguments: dict[str, JsonValue] = {}
+
+
+class _Deadline(threading.Event):
+    """Set once the time is up or the asker has left, so that either ends a call in progress."""
+
+    def __init__(self, seconds: float, cancelled: threading.Event) -> None:
+        super().__init__()
+        self._end, self._cancelled = time.monotonic() + seconds, cancelled
+
+    def is_set(self) -> bool:
+        return self._cancelled.is_set() or time.monotonic() > self._end
+
+
+class Run:
+    """One question's steps. Once `take_steps` has ended, `results` holds what they found."""
+
+    def __init__(
+        self,
+        question: str,
+        reach: Reach,
+        tools: tuple[Tool[Any], ...],
+        *,
+        toolbox: Toolbox,
+        llm: LLM,
+        budgets: AgentSettings,
+    ) -> None:
+        self._question, self._reach, self._tools = question, reach, tools
+        self._toolbox, self._llm, self._budgets = toolbox, llm, budgets
+        self._exchanges: list[prompt.Exchange] = []
+        self._made: dict[str, int] = {}
+        self._learned: set[object] = set()
+        self.steps: list[Step] = []
+        self.results: list[Result] = []
+        self.stopped: Stop | None = None
+        self.prompt_tokens = self.completion_tokens = 0
+
+    @property
+    def transcript(self) -> tuple[dict[str, str], ...]:
+        return tuple(prompt.build_prompt(self._question, self._tools, self._exchanges))
+
+    def take_steps(self, first: dict[str, Any], cancelled: threading.Event) -> Iterator[Step]:
+        """The first step searches with `first`, as nearly every run would, without asking the model."""
+        deadline = _Deadline(self._budgets.agent_seconds, cancelled)
+        yield self._step(_Proposal(tool="search", arguments=first), time.perf_counter(), cancelled)
+        try:
+            while not self.stopped:
+                began = time.perf_counter()
+                proposal = self._propose(deadline)
+                if self.stopped or (proposal and proposal.tool == prompt.FINISH):
+                    return
+                if len(self.steps) >= self._budgets.agent_steps:
+                    self.stopped = "steps"
+                    return
+                yield self._step(proposal, began, deadline)
+                slips = [s for s in self.steps[-MOST_SLIPS_IN_A_ROW:] if s.status in ("invalid", "repeated")]
+                self.stopped = "repeats" if len(slips) == MOST_SLIPS_IN_A_ROW else None
+        except Cancelled:
+            if cancelled.is_set():
+                raise
+            self.stopped = "time"
+
+    def _propose(self, deadline: _Deadline) -> _Proposal | None:
+        """None for a reply that is no proposal, and when the tokens have run out."""
+        messages, length = self._fitted_prompt()
+        left = self._budgets.agent_tokens - self.prompt_tokens - self.completion_tokens
+        if length + PROPOSAL_TOKENS > min(left, self._llm.served().context_tokens):
+            self.stopped = "tokens"
+            return None
+        reply = self._llm.complete(
+            messages,
+            max_tokens=PROPOSAL_TOKENS,
+            schema=prompt.proposal_schema(self._tools),
+            user=f"user:{self._reach.caller.id}",
+            cancelled=deadline,
+        )
+        self.prompt_tokens += reply.prompt_tokens or length
+        self.completion_tokens += reply.completion_tokens or PROPOSAL_TOKENS
+        try:
+            # Postgres stores no NUL.
+            proposal = _Proposal.model_validate_json(reply.text.replace("\\u0000", "\\ufffd"))
+            json.dumps(proposal.arguments, allow_nan=False)
+        except (ValidationError, ValueError):
+            return None
+        return proposal
+
+    def _fitted_prompt(self) -> tuple[list[dict[str, str]], int]:
+        """The oldest results shrink to their summaries until the rest fit. They can still be cited."""
+        room = self._llm.served().context_tokens - PROPOSAL_TOKENS
+        for brief in range(len(self._exchanges) + 1):
+            if brief == len(self._exchanges):
+                last = self._exchanges[-1]
+                self._exchanges[-1] = replace(last, summary=TOO_LONG.format(last.summary))
+            messages = prompt.build_prompt(self._question, self._tools, self._exchanges, brief=brief)
+            if (length := self._llm.count(messages)) <= room:
+                break
+        return messages, length
+
+    def _step(self, proposal: _Proposal | None, began: float, cancelled: threading.Event) -> Step:
+        tool, arguments = (proposal.tool, proposal.arguments) if proposal else ("", {})
+        status, result = self._carry_out(proposal, cancelled)
+        news: set[object] = {passage.chunk_id for passage in result.passages} or {result.text}
+        step = Step(
+            number=len(self.steps) + 1,
+            tool=tool[:60],
+            arguments=arguments,
+            status=status,
+            summary=result.summary,
+            needless=status != "done" or news <= self._learned,
+            seconds=time.perf_counter() - began,
+        )
+        self._learned |= news
+        self.steps.append(step)
+        self.results.append(result)
+        self._exchanges.append(
+            prompt.Exchange(prompt.proposal_text(tool, arguments), result.text, step.summary)
+        )
+        return step
+
+    def _carry_out(self, proposal: _Proposal | None, cancelled: threading.Event) -> tuple[Status, Result]:
+        if proposal is None:
+            return "invalid", Result(output=None, summary=NO_PROPOSAL)
+        try:
+            tool, given = validate(self._tools, proposal.tool, proposal.arguments)
+        except Invalid as error:
+            return "invalid", Result(output=None, summary=error.message)
+        call = f"{tool.name} {given.model_dump_json()}"
+        # Case and spacing change a query's meaning in SQL, and not in a search.
+        call = " ".join(call.casefold().split()) if tool.name == "search" else call
+        if call in self._made:
+            return "repeated", Result(output=None, summary=REPEATED.format(self._made[call]))
+        self._made[call] = len(self.steps) + 1
+        result = self._toolbox.call(self._reach, tool.name, proposal.arguments, cancelled)
+        return "failed" if result.is_error else "done", result

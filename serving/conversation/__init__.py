@@ -1,0 +1,1 @@
+"""Follow-ups: from what was typed to a question that stands alone."""

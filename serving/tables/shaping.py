@@ -1,0 +1,105 @@
+"""How does a sheet become a table? Its data rows are kept, and its columns get names and types."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+
+from ingest.sheets import Sheet, SheetRow
+from serving.tables.columns import Column, Typed, type_columns
+from serving.tables.records import ColumnInfo, Shape, identifiers
+from serving.tables.spellings import read_number
+
+SAMPLE_ROWS = 3
+_TOTAL = re.compile(r"(?:(?:grand|sub)[- ]?)?totals?\b.*|.* total|sum|(?:gesamt|zwischen)?summe|gesamt", re.I)
+# The figures of a total may have been rounded one by one.
+_TOTAL_TOLERANCE = Decimal("0.001")
+
+
+@dataclass(frozen=True)
+class Shaped:
+    shape: Shape
+    values: list[list[str | None]]
+    """Column by column."""
+
+
+def shape_sheet(sheet: Sheet, rows: list[SheetRow], reserved: Iterable[str]) -> Shaped:
+    """`reserved` are the words that SQL doesn't allow as bare names."""
+    header = sheet.header.cells if sheet.header else []
+    rows, notes = _data_rows([row for row in rows if row.cells != header])
+    width = max([len(header), *(len(row.cells) for row in rows)])
+    used = [at for at in range(width) if _cell(header, at) or any(_cell(row.cells, at) for row in rows)]
+    names = identifiers([_cell(header, at) or f"column {n}" for n, at in enumerate(used, 1)], reserved)
+    columns = [
+        Column(name, {row.number: _cell(row.cells, at) for row in rows})
+        for name, at in zip(names, used, strict=True)
+    ]
+    typed = type_columns(columns, is_workbook=sheet.name is not None)
+    shape = Shape(
+        sheet=sheet.name,
+        title=" ".join(cell for row in sheet.above for cell in row.cells if cell)[:200],
+        rows=len(rows),
+        columns=[_info(*each) for each in zip(names, (_cell(header, at) for at in used), typed, strict=True)],
+        notes=[*notes, *(column.note for column in typed if column.note)],
+    )
+    return Shaped(shape, [column.values for column in typed])
+
+
+def _info(name: str, heading: str, column: Typed) -> ColumnInfo:
+    examples = list(dict.fromkeys(value[:60] for value in column.values if value))[:SAMPLE_ROWS]
+    return ColumnInfo(
+        name=name, heading=heading[:100], type=column.type, unit=column.unit or None, examples=examples
+    )
+
+
+def _data_rows(rows: list[SheetRow]) -> tuple[list[SheetRow], list[str]]:
+    """Without the sheet's own totals, which would double every sum, and the remarks below it."""
+    end = len(rows)
+    while end > 1 and _is_remark(rows[end - 1], rows[0]):
+        end -= 1
+    kept: list[SheetRow] = []
+    totals: list[int] = []
+    doubtful: list[int] = []
+    since = 0
+    for row in rows[:end]:
+        if kept and _TOTAL.fullmatch(next(filter(None, row.cells)).rstrip(":")):
+            if _adds_up(row, kept[since:]) or _adds_up(row, kept):
+                totals.append(row.number)
+                since = len(kept)
+                continue
+            doubtful.append(row.number)
+        kept.append(row)
+    facts = {
+        "Left out, as totals of the rows above them": totals,
+        "Kept, though named like totals, as they are not the sum of the rows above them": doubtful,
+        "Left out, as remarks below the table": [row.number for row in rows[end:]],
+    }
+    return kept, [f"{fact}: {_rows(numbers)}." for fact, numbers in facts.items() if numbers]
+
+
+def _is_remark(row: SheetRow, first: SheetRow) -> bool:
+    text = row.cells[0]
+    is_alone = not any(row.cells[1:]) and any(first.cells[1:])
+    return is_alone and (
+        len(text.split()) > len(first.cells[0].split()) + 2 or ":" in text or text[0] in "*#"
+    )
+
+
+def _adds_up(total: SheetRow, above: Sequence[SheetRow]) -> bool:
+    for at, cell in enumerate(total.cells):
+        for way, stated in read_number(cell).items():
+            parts = (read_number(_cell(row.cells, at)).get(way) for row in above)
+            summed = sum(part.value for part in parts if part)
+            if stated.value and abs(summed - stated.value) <= _TOTAL_TOLERANCE * abs(stated.value):
+                return True
+    return False
+
+
+def _cell(cells: Sequence[str], at: int) -> str:
+    return unicodedata.normalize("NFC", cells[at]) if at < len(cells) else ""
+
+
+def _rows(numbers: Sequence[int]) -> str:
+    listed = ", ".join(map(str, numbers[:10])) + (" and more" if numbers[10:] else "")
+    return f"row{'s' if numbers[1:] else ''} {listed}"
