@@ -10,6 +10,9 @@ BATCH = 1000
 
 _ANSWERS = """DELETE FROM derivations WHERE id IN (
                   SELECT id FROM answers WHERE created_at < now() - %s LIMIT %s)"""
+# Its latest turn is as old as it is, so by now it has none.
+_CONVERSATIONS = """DELETE FROM conversations WHERE id IN (
+                        SELECT id FROM conversations WHERE updated_at < now() - %s LIMIT %s)"""
 _TRACES = """UPDATE answers SET trace = NULL WHERE id IN (
                  SELECT id FROM answers WHERE created_at < now() - %s AND trace IS NOT NULL LIMIT %s)"""
 # A version's age counts from the upload that replaced it. One that an answer saw stays, to be cited.
@@ -26,6 +29,7 @@ _AUDIT = "DELETE FROM audit_log WHERE id IN (SELECT id FROM audit_log WHERE at <
 def purge(database: Database, settings: OperationsSettings) -> None:
     for statement, days in (
         (_ANSWERS, settings.keep_answers_days),
+        (_CONVERSATIONS, settings.keep_answers_days),
         (_TRACES, settings.keep_traces_days),
         (_VERSIONS, settings.keep_versions_days),
         (_AUDIT, settings.keep_audit_days),

@@ -129,7 +129,9 @@ def _topic(before: Words) -> Words:
     start, end = phrases[0]
     if start == helper + 2 and before[helper + 1].lower() in ("i", "we", "you"):
         return before[start:]  # What is to be done.
-    if (helper >= 0 and before[helper].lower() in _TAKES_A_BARE_VERB and end - start > 1) or (end - start > 1 and re.search(r"ed$|^due$", before[end - 1])):
+    if (helper >= 0 and before[helper].lower() in _TAKES_A_BARE_VERB and end - start > 1) or (
+        end - start > 1 and re.search(r"ed$|^due$", before[end - 1])
+    ):
         end -= 1
     elif phrases[1:] and before[end].lower() in _PREPOSITIONS:
         end = phrases[1][1]

@@ -43,7 +43,10 @@ def test_steps_stream_before_the_checked_answer_and_are_stored_with_it(analyst, 
 
     assert [type(event) for event in events] == [Step, Step, Sentence, Answer]
     answer = events[-1]
-    assert [(step.tool, step.status) for step in answer.steps] == [("search", "done"), ("read_document", "done")]
+    assert [(step.tool, step.status) for step in answer.steps] == [
+        ("search", "done"),
+        ("read_document", "done"),
+    ]
     assert (answer.text, answer.stopped) == ("The Harbour Institute is based in Porto.", None)
     assert answer.sentences[0].citations[0].quote == FILES["harbour.txt"]
     assert [sentence.text for sentence in answer.withheld] == ["The Harbour Institute has 400 employees."]

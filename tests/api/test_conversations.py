@@ -42,7 +42,11 @@ def test_conversations_are_listed_latest_first_and_deleted_with_their_answers(ow
     one, two, three = (owner.ask(shelf, f"Question {n}?", conversation_id="new") for n in (1, 2, 3))
     again = owner.ask(shelf, "What else is there?", conversation_id=one.conversation_id)
 
-    assert [(c.id, c.turn_count) for c in owner.conversations(shelf)] == [(one.id, 2), (three.id, 1), (two.id, 1)]
+    assert [(c.id, c.turn_count) for c in owner.conversations(shelf)] == [
+        (one.id, 2),
+        (three.id, 1),
+        (two.id, 1),
+    ]
     page = owner.http.get("/api/conversations", params={"limit": 2}).json()
     rest = owner.http.get("/api/conversations", params={"limit": 2, "after": page["next"]}).json()
     assert ([c["id"] for c in rest["conversations"]], rest["next"]) == ([two.id], None)
@@ -110,7 +114,9 @@ def test_old_turns_are_purged_and_then_their_conversation(stack, owner, shelf):
     recent = owner.ask(shelf, "Who asked most recently?", conversation_id=living.id)
     with psycopg.connect(stack.database_url, autocommit=True) as connection:
         long_ago = "now() - interval '30 years'"
-        connection.execute(f"UPDATE answers SET created_at = {long_ago} WHERE id IN (%s, %s)", (old.id, living.id))
+        connection.execute(
+            f"UPDATE answers SET created_at = {long_ago} WHERE id IN (%s, %s)", (old.id, living.id)
+        )
         connection.execute(f"UPDATE conversations SET updated_at = {long_ago} WHERE id = %s", (old.id,))
 
         with closing(Database(stack.database_url)) as database:
