@@ -6,20 +6,20 @@ from itertools import pairwise
 
 from serving.checking.calibration import Signs
 from serving.checking.claims import Claim
-from serving.checking.details import Objection, objection, share_held
 from serving.checking.entailment import CERTAIN, ClaimTooLong, Entailment
+from serving.checking.figures import changed_figure, respelled
 from serving.checking.markup import PRONOUN
+from serving.checking.names import borrowed_name, unknown_name
 from serving.checking.parties import other_parties
+from serving.checking.polarity import changed_polarity
 from serving.checking.selection import Selection, select, with_antecedents
-from serving.checking.sources import Sources
+from serving.checking.sources import SAME_MATTER, Objection, Sources
 from serving.checking.words import stems, subject, terms
 
 # Log odds (88%) at which a few lines have settled the matter, and the wider window is not read.
 _SETTLED = 2.0
 # Shared words can tip a doubtful model, but cannot overrule one that denies the claim.
 _DENIED = 0.5
-# Inference models also "contradict" a claim about something else, so the source must share this much of it.
-_SAME_MATTER = 0.5
 _NOTHING = Signs(-CERTAIN, 0, 0, refused=True)
 
 
@@ -44,18 +44,24 @@ def assess(claim: Claim, question: str, sources: Sources, model: Entailment) -> 
     text = _wording(claim, selection, sources)
     if text != claim.text:
         selection = select(text, claim.setting, sources, barred)
-    refusal_by_rule = objection(text, question, selection, sources, barred)
     read = tuple(with_antecedents(selection.core, sources))
+    judged = respelled(text, sources.premise(read))
+    refusal_by_rule = (
+        unknown_name(text, question, selection, sources, barred)
+        or changed_figure(text, selection, sources)
+        or changed_polarity(judged, selection.core[0], sources)
+        or borrowed_name(judged, selection, sources)
+    )
     try:
-        opinion = model.weigh(sources.premise(read), text)
+        opinion = model.weigh(sources.premise(read), judged)
     except ClaimTooLong as error:
-        return Assessment(text, _NOTHING, Objection("unsupported", error.message), selection)
+        return Assessment(judged, _NOTHING, Objection("unsupported", error.message), selection)
     if not refusal_by_rule and opinion.support < _SETTLED and len(selection.window) > len(read):
-        wider = model.weigh(sources.premise(selection.window), text)
+        wider = model.weigh(sources.premise(selection.window), judged)
         if wider.support > opinion.support:
             opinion, read = wider, selection.window
-    against = refusal_by_rule or (_denial(text, selection, sources) if opinion.denial > _DENIED else None)
-    wanted, pairs = terms(text), set(pairwise(stems(text)))
+    against = refusal_by_rule or (_denial(judged, selection, sources) if opinion.denial > _DENIED else None)
+    wanted, pairs = terms(judged), set(pairwise(stems(judged)))
     held = sources.terms_of(selection.core)
     signs = Signs(
         support=opinion.support,
@@ -64,7 +70,7 @@ def assess(claim: Claim, question: str, sources: Sources, model: Entailment) -> 
         / max(len(pairs), 1),
         refused=against is not None,
     )
-    return Assessment(text, signs, against, selection, read, barred)
+    return Assessment(judged, signs, against, selection, read, barred)
 
 
 def _wording(claim: Claim, selection: Selection, sources: Sources) -> str:
@@ -76,7 +82,8 @@ def _wording(claim: Claim, selection: Selection, sources: Sources) -> str:
 
 
 def _denial(claim: str, selection: Selection, sources: Sources) -> Objection:
-    nearest = max(selection.core, key=lambda at: share_held(claim, at, sources))
-    if share_held(claim, nearest, sources) >= _SAME_MATTER:
+    """Inference models also "contradict" a claim about something else, which is merely left open."""
+    nearest = max(selection.core, key=lambda at: sources.share_held(claim, at))
+    if sources.share_held(claim, nearest) >= SAME_MATTER:
         return Objection("contradicted", "The source says otherwise.", nearest)
     return Objection("unsupported", "The sources do not say this.")

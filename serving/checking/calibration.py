@@ -1,6 +1,7 @@
 """How do the signs for and against a sentence add up to one score, and what score is enough?"""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -40,6 +41,10 @@ class Calibration(BaseModel):
     def score(self, signs: Signs) -> float:
         odds = self.support * signs.support + self.words * signs.words + self.pairs * signs.pairs + self.bias
         return (1 + math.tanh(odds / 2)) / 2 * (_REFUSED if signs.refused else 1)
+
+    def weakest(self, claims: Iterable[Signs]) -> float:
+        """A text scores as its weakest claim, and one that claims nothing as zero."""
+        return min(map(self.score, claims), default=0.0)
 
 
 def load_calibration(model: str | None, path: Path | None) -> Calibration:

@@ -41,13 +41,14 @@ class Checker:
         return self._decide(sentence, self._assess(sentence, previous, question, sources), sources, strict)
 
     def verify(self, text: str, evidence: Sequence[Evidence], *, strict: bool = False) -> Verification:
-        """A text scores as its weakest claim. One that claims nothing is not supported."""
+        """A text is supported when it claims something, and each of its claims is supported."""
         sources = Sources(evidence)
-        findings = tuple(self._decide(*each, sources, strict) for each in self._assess_all(text, sources))
+        assessed = list(self._assess_all(text, sources))
+        findings = tuple(self._decide(*each, sources, strict) for each in assessed)
         claims = [finding for finding in findings if finding.claims]
         return Verification(
             supported=bool(claims) and all(finding.verdict == "supported" for finding in claims),
-            score=min((finding.score for finding in claims), default=0.0),
+            score=self.calibration.weakest(each.signs for _, each in assessed if each),
             sentences=findings,
         )
 
@@ -67,7 +68,7 @@ class Checker:
     def _assess(
         self, sentence: str, previous: Sequence[str], question: str, sources: Sources
     ) -> Assessment | None:
-        claim = read_claim(sentence, previous, question, sources.knows)
+        claim = read_claim(sentence, previous, question, sources)
         return assess(claim, question, sources, self.model) if claim else None
 
     def _decide(
@@ -77,8 +78,7 @@ class Checker:
             return Finding(text=sentence, verdict="supported", score=1.0, claims=False)
         score = self.calibration.score(assessment.signs)
         if against := assessment.objection:
-            shown = against.line if against.verdict == "contradicted" else None
-            citations = () if shown is None else (sources.lines[shown].excerpt,)
+            citations = () if against.line is None else (sources.lines[against.line].excerpt,)
             return Finding(
                 text=sentence,
                 verdict=against.verdict,

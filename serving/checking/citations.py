@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 
 from serving.checking.assessment import Assessment
-from serving.checking.details import share_held
 from serving.checking.entailment import Entailment
-from serving.checking.parties import names, same_subject
-from serving.checking.sources import Sources
+from serving.checking.names import names
+from serving.checking.parties import same_subject
+from serving.checking.sources import SAME_MATTER, Sources
 from serving.checking.words import terms
 
 # Fewer lines will do if they cost the model less than this, in log odds, or leave it at even odds.
 _SLACK = 1.0
-# A line is asked about a conflict when it holds this share of the claim's words; each costs a model run.
-_SAME_MATTER = 0.5
+# Each line that is asked about a conflict costs a model run.
 _MOST_RIVALS = 3
 _CLEAR_DENIAL = 0.9
 
@@ -48,12 +47,12 @@ def conflicting_lines(
 ) -> list[int]:
     """For each other document that denies the claim of the same party, the line that does."""
     claim = assessment.claim
-    anchor = max(cited, key=lambda at: share_held(claim, at, sources))
+    anchor = max(cited, key=lambda at: sources.share_held(claim, at))
     asked = {sources.lines[at].document for at in cited}
     rivals: list[int] = []
-    for at in sorted(assessment.selection.ranked, key=lambda at: -share_held(claim, at, sources)):
+    for at in sorted(assessment.selection.ranked, key=lambda at: -sources.share_held(claim, at)):
         document = sources.lines[at].document
-        if len(rivals) == _MOST_RIVALS or share_held(claim, at, sources) < _SAME_MATTER:
+        if len(rivals) == _MOST_RIVALS or sources.share_held(claim, at) < SAME_MATTER:
             break
         if document not in asked and same_subject(anchor, at, sources):
             asked.add(document)

@@ -37,6 +37,10 @@ class Entailment(Protocol):
     @property
     def name(self) -> str: ...
 
+    @property
+    def version(self) -> str:
+        """What else than its name decides its opinions."""
+
     def weigh(self, premise: str, claim: str) -> Opinion:
         """Raises `Unavailable` rather than guess."""
 
@@ -45,7 +49,7 @@ class CrossEncoder:
     """A natural language inference classifier, with a label for entailment and maybe for contradiction."""
 
     def __init__(self, model: Model) -> None:
-        self.name = model.name
+        self.name, self.version = model.name, f"{model.revision} {model.runtime}"
         self._model = model
         labels = [label.lower() for label in model.labels]
         self._follows = np.array([label.startswith(("entail", "support")) for label in labels])
@@ -72,7 +76,7 @@ class YesNo:
     )
 
     def __init__(self, model: Model) -> None:
-        self.name = model.name
+        self.name, self.version = model.name, f"{model.revision} {model.runtime} {self._QUESTION}"
         self._model = model
         encoded = (model.tokenizer.encode(word, add_special_tokens=False) for word in ("Yes", "No", "It's"))
         self._answers = [encoding.ids[0] for encoding in encoded]
@@ -93,6 +97,7 @@ class Judge:
     _ANSWERS = ("yes", "no", "unknown")
 
     def __init__(self, llm: LLM) -> None:
+        self.version = self._INSTRUCTIONS
         self._llm = llm
 
     @property

@@ -4,11 +4,10 @@ Contracts made from one template say the same things of different parties. A mod
 take the name from one and the figure from the other, so it is never shown the wrong one.
 """
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from serving.checking.sources import Sources
-from serving.checking.words import FUNCTION_WORDS, capitalised, stem, subject, terms, words
+from serving.checking.words import subject, terms
 
 # Words that say what kind of document a title heads, or which edition, rather than whose it is.
 _KINDS = frozenset(
@@ -24,24 +23,9 @@ _KINDS = frozenset(
         "november december"
     )
 )
-_POSSESSIVE = re.compile(r"\w+['’]s\b")
 # Two sentences come from one template when this share of their other words is the same.
 _ALIKE = 0.6
 _MOST_COMPARED = 50
-
-
-def names(claim: str, question: str = "") -> dict[str, str]:
-    """Each name's stem and spelling. At a sentence's start, a capital needs a second sign."""
-    found = {}
-    asked = capitalised(question.partition(" ")[2])
-    for part in re.split(r"[:\"“(] ?|[.!?] ", claim):
-        tokens = words(part)
-        for at, word in enumerate(tokens):
-            if word[0].isupper() and word.lower() not in FUNCTION_WORDS and len(word) > 1:
-                is_inside = at > 0 or word.isupper() or stem(word) in asked
-                if is_inside or _POSSESSIVE.match(part):
-                    found[stem(word)] = word
-    return found
 
 
 def other_parties(texts: Sequence[str], sources: Sources) -> set[str]:
@@ -51,6 +35,9 @@ def other_parties(texts: Sequence[str], sources: Sources) -> set[str]:
     titled = ([name for name in each if any(name in own for own in owners.values())] for each in telling)
     if named := next(filter(None, titled), []):
         others = {document for document, own in owners.items() if own}
+        if not set(named) & set(telling[0]):
+            # A word of the question may stand in a title by chance, so it rules out only look-alikes.
+            others &= _look_alikes(named, sources)
     else:
         named, others = next(filter(None, telling), []), set()
     about = {document for name in named for document in sources.documents_with[name]}
@@ -86,16 +73,31 @@ def _telling(text: str, sources: Sources) -> list[str]:
 
 def _templated(named: list[str], sources: Sources) -> set[str]:
     """Documents with a sentence that reads like one about the named party, but has another name in it."""
-    rivals = set()
-    for at in sorted({at for name in named for at in sources.holders.get(name, ())})[:_MOST_COMPARED]:
-        frame = _frame(at, sources)
-        rarest = sorted(frame, key=lambda term: (len(sources.holders[term]), term))[:3]
-        for other in {other for term in rarest for other in sources.holders[term][: 10 * _MOST_COMPARED]}:
-            line, theirs = sources.lines[other], _frame(other, sources)
-            has_other_name = (line.terms - sources.lines[at].terms) & sources.proper
-            if has_other_name and len(frame & theirs) >= _ALIKE * len(frame | theirs):
-                rivals.add(line.document)
-    return rivals
+    naming = sorted({at for name in named for at in sources.holders.get(name, ())})[:_MOST_COMPARED]
+    return {
+        sources.lines[twin].document
+        for at in naming
+        for twin in _twins(at, sources)
+        if (sources.lines[twin].terms - sources.lines[at].terms) & sources.proper
+    }
+
+
+def _look_alikes(named: list[str], sources: Sources) -> set[str]:
+    """Documents that share a word of their title, or the wording of a sentence, with the named party's."""
+    about = {document for name in named for document in sources.documents_with[name]}
+    kinds = {term for document in about for term in sources.titles.get(document, ())} & _KINDS
+    own = [at for at, line in enumerate(sources.lines) if line.document in about][:_MOST_COMPARED]
+    alike = {sources.lines[twin].document for at in own for twin in _twins(at, sources)}
+    return alike | {document for document, title in sources.titles.items() if title & kinds}
+
+
+def _twins(at: int, sources: Sources) -> Iterator[int]:
+    frame = _frame(at, sources)
+    rarest = sorted(frame, key=lambda term: (len(sources.holders[term]), term))[:3]
+    for other in {other for term in rarest for other in sources.holders[term][:_MOST_COMPARED]}:
+        theirs = _frame(other, sources)
+        if len(frame & theirs) >= _ALIKE * len(frame | theirs):
+            yield other
 
 
 def _frame(at: int, sources: Sources) -> frozenset[str]:

@@ -83,8 +83,7 @@ _IDIOMS = tuple(
         (r"once(?= (?:a|per|every|daily|weekly)\b)", "1 times"),
         (r"(within|for|after|in) an? (hour|day|week|month|year|decade)", r"\1 1 \2"),
         (r"noon|midday", "12:00 pm"),
-        (r"q([1-4])", r"\1"),
-        (r"(first|second|third|fourth)[- ]quarter", lambda found: str(_ORDINALS[found[1].lower()])),
+        (r"q([1-4])", lambda found: f"the {_ORDINAL.split()[int(found[1])]} quarter"),
     )
 )
 # How far "about 4,000" or "over 4,000" may stand from the figure that it rounds.
@@ -123,10 +122,16 @@ class Quantity:
 
 
 def quantities(text: str) -> list[Quantity]:
+    text = normalised(text)
+    return [*_calendar(text), *_rates(text), *_amounts(_CLOCK.sub(" ", text))]
+
+
+def normalised(text: str) -> str:
+    """The text with its numeric dates spelled out, and idioms such as "twice" put in figures."""
     text = _NUMERIC_DATE.sub(_spell_date, unicodedata.normalize("NFKC", text))
     for idiom, plain in _IDIOMS:
         text = idiom.sub(plain, text)
-    return [*_calendar(text), *_rates(text), *_amounts(_CLOCK.sub(" ", text))]
+    return text
 
 
 def _spell_date(found: re.Match[str]) -> str:
@@ -174,9 +179,17 @@ def _amounts(text: str) -> list[Quantity]:
         unit = own_unit or (unit if shares else "")
         kind, factor = read_unit(unit.strip())
         is_loose = kind == "number" and found["number"].lower() in ("one", *_ORDINALS)
-        hedge = (found["hedge"] or "").strip().lower()
+        hedge = found["hedge"] or ""
+        written = found[0][len(hedge) :].strip()
         amounts.append(
-            Quantity(found[0].strip(), kind, number * scale * factor, number * scale, hedge, is_loose)
+            Quantity(
+                written,
+                kind,
+                round(number * scale * factor, 12),
+                number * scale,
+                hedge.strip().lower(),
+                is_loose,
+            )
         )
         following = found
     return amounts[::-1]

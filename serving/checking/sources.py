@@ -6,11 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from citewell.records.checks import Excerpt
+from citewell.records.checks import Excerpt, Verdict
 from citewell.sentences import split_sentences
 from serving.checking import markup
 from serving.checking.words import FUNCTION_WORDS, stem, terms, words
 
+# A claim is a near quote of a line that holds this share of its words, and on its matter at half of them.
+NEAR_QUOTE, SAME_MATTER = 0.8, 0.5
 # Text with no full stops is cut here, in characters, so that any two pieces fit a model's input.
 _LONGEST_LINE = 700
 _POINTS_BACK = re.compile(r"(?:it|its|he|his|she|her|they|their|this|these|such)\b", re.IGNORECASE)
@@ -34,6 +36,15 @@ class Line:
     reading: str
     terms: frozenset[str]
     leans_on: int | None
+
+
+@dataclass(frozen=True)
+class Objection:
+    """Why a claim is refused whatever its score. `line` is the one that contradicts it."""
+
+    verdict: Verdict
+    reason: str
+    line: int | None = None
 
 
 class Sources:
@@ -62,6 +73,11 @@ class Sources:
         """The terms of these lines and of their titles and headings."""
         lines = [self.lines[at] for at in chosen]
         return {term for line in lines for term in line.terms | self.context_terms[line.excerpt.evidence]}
+
+    def share_held(self, claim: str, at: int) -> float:
+        """The share of the claim's words, figures aside, that this line and its headings hold."""
+        wanted = {term for term in terms(claim) if not term[0].isdigit()}
+        return len(wanted & self.terms_of([at])) / len(wanted) if wanted else 0
 
     def premise(self, chosen: Iterable[int]) -> str:
         """These lines in reading order, each passage under its title and headings."""

@@ -29,7 +29,9 @@ _IRREGULAR_PAST = vocabulary(
     "left lost made met paid ran rose said sang saw sent set sold spent spoke stood taught told took "
     "went won wrote"
 )
-_BEFORE_OR_AS_A_VERB = vocabulary("also then now later never include includes included")
+_BEFORE_OR_AS_A_VERB = vocabulary(
+    "also then now later never include includes included get need receive take pay use"
+)
 _DETERMINERS = vocabulary("the a an this that these those each every all some any its his her their our your")
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f"

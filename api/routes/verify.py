@@ -1,0 +1,49 @@
+"""The route that checks any text against any evidence."""
+
+import re
+from typing import Annotated, Any
+
+from fastapi import APIRouter
+from pydantic import BeforeValidator, Field
+
+from api.dependencies import App, Reader
+from api.fields import Body
+from citewell.errors import TooLarge
+from citewell.records.checks import Verification
+from serving.checking import Evidence
+
+router = APIRouter(prefix="/api", tags=["answers"])
+
+MAX_TEXT_CHARACTERS = 20_000
+MAX_EVIDENCE = 10_000
+MAX_EVIDENCE_CHARACTERS = 1_000_000
+
+
+def _encodable(value: Any) -> Any:
+    return re.sub("[\ud800-\udfff]", "\ufffd", value) if isinstance(value, str) else value
+
+
+# Unlike stored text this keeps its NULs, as dropping one would move every offset after it.
+Verbatim = Annotated[str, BeforeValidator(_encodable)]
+
+
+class Check(Body):
+    text: Annotated[Verbatim, Field(examples=["Invoices are due in 30 days."])]
+    """Up to 20,000 characters and 200 sentences."""
+    evidence: Annotated[list[Verbatim], Field(examples=[["Pay each invoice within thirty days of receipt."]])]
+    """Up to 10,000 strings, of 1,000,000 characters in all. A citation gives its position in this list."""
+    strict: bool = False
+    """Let fewer unsupported sentences through, at the price of refusing more supported ones."""
+
+
+@router.post("/verify")
+def verify(app: App, caller: Reader, body: Check) -> Verification:
+    """Check each sentence with the checker that answers pass through. Nothing is stored."""
+    for size, limit, what in (
+        (len(body.text), MAX_TEXT_CHARACTERS, "characters of text"),
+        (len(body.evidence), MAX_EVIDENCE, "evidence strings"),
+        (sum(map(len, body.evidence)), MAX_EVIDENCE_CHARACTERS, "characters of evidence"),
+    ):
+        if size > limit:
+            raise TooLarge(f"There are {size:,} {what}, and the limit is {limit:,}.")
+    return app.checker.verify(body.text, [Evidence(text) for text in body.evidence], strict=body.strict)

@@ -1,0 +1,120 @@
+"""`citewell eval checker`."""
+
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.progress import track
+from rich.table import Table
+
+from citewell.errors import Invalid
+from citewell.settings import load_settings
+from cli.groups import evaluate
+from cli.options import JsonOption
+from cli.output import complain, err, out, plain, print_json
+
+if TYPE_CHECKING:
+    from evals.checker.report import Report, Scorecard
+
+
+def checker(
+    files: Annotated[
+        list[Path], typer.Argument(help="JSONL files, each a set of {claim, evidence: [...], supported}.")
+    ],
+    sample: Annotated[int | None, typer.Option(min=2, help="Score this many claims of each file.")] = None,
+    seed: Annotated[int, typer.Option(help="Which sample to draw.")] = 0,
+    timed: Annotated[int, typer.Option(min=0, help="Time this many claims of each file.")] = 10,
+    cache: Annotated[
+        Path | None, typer.Option(help="Keep the model's scores in this file, and reuse them.")
+    ] = None,
+    refit: Annotated[
+        Path | None, typer.Option(help="Fit weights to all the files, write them here, and score with them.")
+    ] = None,
+    min_accuracy: Annotated[
+        float, typer.Option(min=0, max=1, help="Exit 1 if the mean balanced accuracy is lower.")
+    ] = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Score the grounding checker on labelled claims. It runs here, and needs no server."""
+    from evals.checker.examples import read_examples
+    from evals.checker.fitting import fit
+    from evals.checker.report import build_report
+    from evals.checker.scoring import Case, Remembered, read_case, seconds_per_sentence
+    from serving.checking import Checker, load_checker
+
+    is_told_by_stem = len({path.stem for path in files}) == len(set(files))
+    examples = {
+        path.stem if is_told_by_stem else str(path): read_examples(path, sample, seed) for path in files
+    }
+    if refit and (refit.is_dir() or not refit.parent.is_dir()):
+        raise Invalid(f"{refit} is not a place where a file can be written.")
+    scorer = served = load_checker(load_settings())
+    with ExitStack() as stack:
+        if cache:
+            scorer = Checker(
+                stack.enter_context(closing(Remembered(served.model, cache))), served.calibration
+            )
+        sets: dict[str, list[Case]] = {name: [] for name in examples}
+        work = [(name, example) for name, own in examples.items() for example in own]
+        for name, example in track(work, "Checking", console=err, transient=True):
+            sets[name].append(read_case(scorer, example))
+    to_time = [example for own in examples.values() for example in own[:timed]]
+    seconds = [
+        each
+        for example in track(to_time, "Timing", console=err, transient=True)
+        for each in seconds_per_sentence(served, example)
+    ]
+    calibration = served.calibration
+    if refit:
+        calibration = fit(list(sets.values()), served.name)
+        refit.write_text(calibration.model_dump_json(indent=2) + "\n", encoding="utf-8")
+    report = build_report(sets, served.name, calibration, seconds)
+    if as_json:
+        print_json(report)
+    else:
+        _print_report(report)
+    if (accuracy := report.as_served.mean.balanced_accuracy.value) < min_accuracy:
+        complain(f"The mean balanced accuracy is {accuracy:.3f}, under {min_accuracy}.")
+        raise typer.Exit(1)
+
+
+def _print_report(report: "Report") -> None:
+    out.print(plain(f"{report.checker}: threshold {report.threshold}, strict {report.calibration.strict}"))
+    out.print(_table("As served", report.as_served))
+    if report.leave_one_set_out:
+        out.print(_table("Each set scored with weights fitted to the others", report.leave_one_set_out))
+    out.print("Under each figure is its 95% interval.")
+    if seconds := report.median_seconds_per_sentence:
+        out.print(f"Median seconds a sentence: {seconds}, over {report.sentences_timed} sentences.")
+
+
+def _table(title: str, scorecard: "Scorecard") -> Table:
+    headers = (
+        "balanced accuracy",
+        "AUROC",
+        "let through",
+        "withheld",
+        "strict: let through",
+        "strict: withheld",
+    )
+    table = Table("set (claims)", *headers, title=title, title_justify="left", box=None, pad_edge=False)
+    for name, row in [*scorecard.sets.items(), ("mean", scorecard.mean)]:
+        figures = (
+            row.balanced_accuracy,
+            row.auroc,
+            row.let_through,
+            row.withheld,
+            row.strict_let_through,
+            row.strict_withheld,
+        )
+        cells = (
+            plain(f"{each.value:.3f}\n") + plain(f"{each.low:.2f}-{each.high:.2f}".replace("0.", "."), "dim")
+            for each in figures
+        )
+        table.add_row(plain(f"{name}\n({row.claims})"), *cells)
+    return table
+
+
+def register(app: typer.Typer) -> None:
+    evaluate.command()(checker)

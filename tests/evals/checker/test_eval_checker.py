@@ -1,0 +1,128 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.metrics import balanced_accuracy_score, roc_auc_score
+from typer.testing import CliRunner
+
+from citewell.errors import Invalid
+from citewell.settings import Settings
+from cli.main import create_app
+from evals.checker.examples import Example, read_examples
+from evals.checker.fitting import STRICT_LET_THROUGH, fit
+from evals.checker.report import build_report
+from evals.checker.scoring import Case, Remembered, labels, scores
+from serving.checking import load_checker
+from serving.checking.calibration import Calibration, Signs
+from serving.checking.entailment import Opinion
+
+ROWS = [
+    {"claim": "The shop sells bread.", "evidence": ["The shop sells fresh bread."], "supported": True},
+    {"claim": "The shop is famous.", "evidence": ["The shop sells fresh bread."], "supported": False},
+]
+LINES = "".join(json.dumps(row) + "\n" for row in ROWS)
+
+
+def noisy_cases(seed, shift=0.0):
+    """The model's log odds lean the right way, but stand `shift` too high."""
+    random = np.random.default_rng(seed)
+    return [
+        Case(
+            Example(claim="c", evidence=[str(at)], supported=at % 3 == 0),
+            (Signs(random.normal(shift + (1 if at % 3 == 0 else -1)), random.random(), random.random()),),
+        )
+        for at in range(150)
+    ]
+
+
+def test_figures_agree_with_scikit_learn():
+    cases = noisy_cases(0)
+    report = build_report({"a": cases}, "model", Calibration(), [0.1, 0.2, 0.9])
+    figures, score = report.as_served.mean, scores(cases, Calibration())
+    assert figures.balanced_accuracy.value == pytest.approx(
+        balanced_accuracy_score(labels(cases), score >= 0.5)
+    )
+    assert figures.auroc.value == pytest.approx(roc_auc_score(labels(cases), score))
+    assert figures.let_through.value == pytest.approx(np.mean(score[~labels(cases)] >= 0.5))
+    assert (
+        figures.withheld.low < figures.withheld.value < figures.withheld.high < figures.strict_withheld.value
+    )
+    assert (report.median_seconds_per_sentence.value, report.leave_one_set_out) == (0.2, None)
+
+
+def test_a_fit_corrects_a_lenient_model_and_meets_the_strict_promise():
+    cases = noisy_cases(0, shift=3)
+    fitted = fit([cases], "model")
+    score = scores(cases, fitted)
+    assert balanced_accuracy_score(labels(cases), score >= 0.5) > 0.8
+    assert 0 < np.mean(score[~labels(cases)] >= fitted.strict) <= STRICT_LET_THROUGH
+
+
+def test_a_set_that_is_left_out_has_no_say_in_its_own_weights():
+    report = build_report({"a": noisy_cases(0), "b": noisy_cases(1, shift=6)}, "model", Calibration(), [])
+    assert report.leave_one_set_out.sets["b"].let_through.value == 1
+    assert report.leave_one_set_out.sets["a"].withheld.value == 1
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_saved_on_windows_reads_the_same(tmp_path, encoding):
+    (tmp_path / "plain").write_text(LINES)
+    (tmp_path / "saved").write_bytes((LINES + "\n").replace("\n", "\r\n").encode(encoding))
+    assert read_examples(tmp_path / "saved") == read_examples(tmp_path / "plain")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(LINES + '{"claim": "c", "evidence": []}', "line 3: supported"), (json.dumps(ROWS[0]), "needs both")],
+)
+def test_a_bad_file_is_refused_with_its_cause(tmp_path, content, cause):
+    (tmp_path / "set").write_text(content)
+    with pytest.raises(Invalid, match=cause):
+        read_examples(tmp_path / "set")
+
+
+def test_the_cache_answers_only_for_the_same_model_version(tmp_path):
+    class Counting:
+        name, version, calls = "model", "1", 0
+
+        def weigh(self, premise, claim):
+            self.calls += 1
+            return Opinion(self.calls, 0)
+
+    model, opinions = Counting(), []
+    for model.version in "112":
+        remembered = Remembered(model, tmp_path / "cache")
+        opinions.append(remembered.weigh("premise", "claim").support)
+        remembered.close()
+    assert opinions == [1, 1, 2]
+
+
+def run(*arguments):
+    return CliRunner().invoke(create_app(), ["eval", "checker", *map(str, arguments)])
+
+
+def test_the_command_reports_and_refits_weights_that_can_be_served(tmp_path):
+    (tmp_path / "shop.jsonl").write_text(LINES)
+    result = run(tmp_path / "shop.jsonl", "--json", "--refit", tmp_path / "weights.json")
+    report = json.loads(result.stdout)
+    assert report["as_served"]["sets"]["shop"]["balanced_accuracy"]["value"] == 1
+    assert report["sentences_timed"] == 2
+    served = load_checker(Settings(checker_calibration=tmp_path / "weights.json"))
+    assert served.calibration.model_dump() == report["calibration"]
+
+
+def test_the_gate_fails_on_wrong_verdicts(tmp_path):
+    (tmp_path / "flipped.jsonl").write_text(
+        "\n".join(json.dumps(r | {"supported": not r["supported"]}) for r in ROWS)
+    )
+    result = run(tmp_path / "flipped.jsonl", "--min-accuracy", 0.72)
+    assert result.exit_code == 1
+    assert "flipped" in result.stdout
+
+
+def test_changed_details_are_caught_and_true_sentences_kept():
+    edits = Path(__file__).parents[3] / "evals/checker/sets/edits-seen.jsonl"
+    figures = json.loads(run(edits, "--json", "--timed", 0).stdout)["as_served"]["mean"]
+    assert figures["let_through"]["value"] <= 0.05
+    assert figures["withheld"]["value"] <= 0.1

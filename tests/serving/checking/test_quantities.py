@@ -1,0 +1,88 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from serving.checking.figures import respelled
+from serving.checking.quantities import quantities
+
+
+def agree(claim, source):
+    claimed = quantities(claim)
+    assert claimed
+    return all(any(mine.agrees_with(theirs) for theirs in quantities(source)) for mine in claimed)
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("thirty (30) days", "30 days"),
+        ("a 30-day term", "thirty days"),
+        ("two years", "24 months"),
+        ("$2.5m", "2,500,000 dollars"),
+        ("USD 1,200.50", "$1200.5"),
+        ("one hundred and twenty-five", "125"),
+        ("two million five hundred thousand", "2.5 million"),
+        ("$3-4 million", "$3,000,000 to $4,000,000"),
+        ("1.5 percent", "1,5 %"),
+        ("half of it", "50%"),
+        ("14:05", "2:05 p.m."),
+        ("2021-03-04", "March 4th, 2021"),
+        ("25/12/2021", "25 Dec 2021"),
+        ("2 to 8 °C", "between 2°C and 8 degrees Celsius"),
+        ("0.5 kg", "500 g"),
+        ("Q3", "the third quarter"),
+        ("monthly", "per month"),
+        ("2018–19", "2018 to 2019"),
+        ("５０％", "50%"),
+    ],
+)
+def test_equal_values_agree_however_they_are_spelled(one, other):
+    assert agree(one, other)
+    assert agree(other, one)
+
+
+@pytest.mark.parametrize(
+    ("claim", "source"),
+    [
+        ("30 days", "30 business days"),
+        ("30 days", "30 months"),
+        ("$5", "€5"),
+        ("5 million", "5 billion"),
+        ("1.5%", "15%"),
+        ("99.9%", "99.99%"),
+        ("20 °C", "-20 °C"),
+        ("8 am", "8 pm"),
+        ("4 March", "4 May"),
+        ("$5 a week", "$5 a month"),
+        ("4,000", "4,012"),
+        ("over 4,000", "3,990"),
+        ("around 1995", "1999"),
+        ("15 mg", "15 mcg"),
+    ],
+)
+def test_different_values_disagree(claim, source):
+    assert not agree(claim, source)
+
+
+@pytest.mark.parametrize("claim", ["about 4,000", "over 4,000", "nearly 4,100"])
+def test_a_claim_may_round_if_it_says_so(claim):
+    assert agree(claim, "4,012")
+
+
+def test_a_model_is_shown_the_sources_spelling():
+    assert (
+        respelled("It lasts two years, for 12 users.", "24 months; 12 users")
+        == "It lasts 24 months, for 12 users."
+    )
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(
+    st.lists(
+        st.sampled_from(
+            [*"019.,:-/$% ²٣İſ", "one", "ſix", "fİve", "million", "pm", "May ", "st", "q1", "per day"]
+        )
+    ).map("".join)
+)
+def test_any_text_agrees_with_itself(text):
+    assert all(any(mine.agrees_with(theirs) for theirs in quantities(text)) for mine in quantities(text))
