@@ -1,6 +1,7 @@
 """How slow, blocking work reaches a client: from a thread of its own, which stops when the client leaves."""
 
 import asyncio
+import contextvars
 import json
 import logging
 import threading
@@ -32,7 +33,9 @@ class Relay(Generic[T]):
         self._items: asyncio.Queue[T | Exception] = asyncio.Queue()
         self._cancelled = threading.Event()
         self._watcher = asyncio.create_task(self._watch(request))
-        threading.Thread(target=self._work, args=(work, slots), name="relay", daemon=True).start()
+        # The context carries the request's id and trace into the thread.
+        run = contextvars.copy_context().run
+        threading.Thread(target=run, args=(self._work, work, slots), name="relay", daemon=True).start()
 
     def __aiter__(self) -> AsyncIterator[T]:
         return self

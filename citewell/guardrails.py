@@ -4,6 +4,7 @@ Both are found by their shape, so both miss what is disguised. Neither is what k
 """
 
 import re
+from itertools import chain
 
 MASK = "[masked]"
 
@@ -16,7 +17,7 @@ _TOKENS = re.compile(
     )""",
     re.VERBOSE | re.ASCII,
 )
-_IN_URL = re.compile(r"(?<=://)([^\s/:@]{0,128}:)[^\s/@]{1,256}(?=@)")
+_IN_URL = re.compile(r"(?<=://)[^\s/:@]{0,128}:(?P<value>[^\s/@]{1,256})(?=@)")
 _NAMED = re.compile(
     r"""(?P<lead>
         (?:pass(?:word|phrase|wd|code)|secret|(?:api|access|secret|private)[ _-]?key|token)
@@ -44,16 +45,27 @@ _ORDERS = re.compile(
 )
 
 
-def mask_credentials(text: str) -> str:
-    """The text with keys, tokens and passwords replaced by a mask."""
-
-    def named(match: re.Match[str]) -> str:
+def credentials(text: str) -> list[tuple[int, int]]:
+    """Where the text's keys, tokens and passwords stand, in order and with no two overlapping."""
+    found = [match.span() for match in _TOKENS.finditer(text)]
+    found += [match.span("value") for match in _IN_URL.finditer(text)]
+    for match in _NAMED.finditer(text):
         value = match["value"].rstrip(".,;:)*")
-        if _NOT_SECRET.fullmatch(value):
-            return match[0]
-        return match["lead"] + MASK + match["value"][len(value) :]
+        if value and not _NOT_SECRET.fullmatch(value):
+            found.append((match.start("value"), match.start("value") + len(value)))
+    ranges: list[tuple[int, int]] = []
+    for start, end in sorted(found):
+        if ranges and start <= ranges[-1][1]:
+            ranges[-1] = ranges[-1][0], max(end, ranges[-1][1])
+        else:
+            ranges.append((start, end))
+    return ranges
 
-    return _NAMED.sub(named, _IN_URL.sub(rf"\1{MASK}", _TOKENS.sub(MASK, text)))
+
+def mask_credentials(text: str) -> str:
+    """The text with each credential replaced by a mask."""
+    edges = [0, *chain.from_iterable(credentials(text)), len(text)]
+    return MASK.join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 
 
 def addresses_model(text: str) -> bool:

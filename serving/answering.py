@@ -38,6 +38,8 @@ class Answerer:
     checker: Checker
     slots: threading.Semaphore
     """One for each question that a server may have in hand at once."""
+    mask: bool
+    """Whether credentials are kept out of answers."""
 
     def answer(
         self, caller: Caller, collection: str, question: Question, cancelled: threading.Event
@@ -64,7 +66,13 @@ class Answerer:
         yield Sources(hits=sources, generator=generator.name, backend=found.backend)
 
         grounded = yield from ground(
-            generator, self.checker, found.question, passages, user=f"user:{caller.id}", cancelled=cancelled
+            generator,
+            self.checker,
+            found.question,
+            passages,
+            user=f"user:{caller.id}",
+            cancelled=cancelled,
+            mask=self.mask,
         )
         ended = time.perf_counter()
         timings = {
@@ -73,7 +81,9 @@ class Answerer:
             "check": grounded.checking_seconds,
             "total": ended - began,
         }
-        answer = compose(question, found, passages, grounded, generator=generator.name, timings=timings)
+        answer = compose(
+            question, found, passages, grounded, generator=generator.name, timings=timings, mask=self.mask
+        )
         trace = Trace(
             sources=sources,
             prompt=grounded.draft.prompt,
@@ -87,6 +97,5 @@ class Answerer:
 
 
 def load_answerer(settings: Settings, database: Database, searcher: Searcher, checker: Checker) -> Answerer:
-    return Answerer(
-        database, searcher, load_generator(settings), checker, threading.Semaphore(settings.max_questions)
-    )
+    slots = threading.Semaphore(settings.max_questions)
+    return Answerer(database, searcher, load_generator(settings), checker, slots, settings.mask_credentials)

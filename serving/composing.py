@@ -8,6 +8,7 @@ from citewell.passages import Passage
 from citewell.records.answers import Answer, Question, Sentence
 from serving.checking.markup import ITEM, cells
 from serving.grounding import Grounded
+from serving.masking import masked_hit
 from serving.retrieval import Retrieved
 
 NEAREST = 3
@@ -27,6 +28,7 @@ def compose(
     *,
     generator: str,
     timings: dict[str, float],
+    mask: bool = True,
 ) -> Answer:
     shown = grounded.sentences
     cited = {span.document_id for s in shown if s.verdict == "supported" for span in s.spans}
@@ -37,6 +39,7 @@ def compose(
     if shown and _ASKS_FOR_ALL.search(question.text):
         notices.append(f"This is not a full list: it draws on only {documents_read} of the documents.")
     reason = None if shown else _why_not(found, grounded)
+    nearest = () if shown else (read or found.nearest)[:NEAREST]
     return Answer(
         id=str(uuid.uuid4()),
         question=question.text,
@@ -45,7 +48,7 @@ def compose(
         sentences=shown,
         withheld=grounded.withheld,
         reason=reason,
-        nearest=() if shown else tuple(passage.hit() for passage in (read or found.nearest)[:NEAREST]),
+        nearest=tuple(masked_hit(passage) if mask else passage.hit() for passage in nearest),
         documents_cited=len(cited),
         documents_read=documents_read,
         generator=generator,

@@ -14,9 +14,11 @@ from citewell.passages import Passage
 from citewell.records.answers import Question, Sentence
 from citewell.records.checks import Excerpt
 from citewell.records.spans import Span
+from citewell.telemetry import tracing
 from serving.checking import Checker, Evidence
 from serving.generator import Draft, Generator, Quoted, Written
 from serving.llm import Cancelled
+from serving.masking import masked
 
 BROKEN_OFF = "The reply ended in the middle of this sentence."
 
@@ -37,6 +39,7 @@ def ground(
     *,
     user: str,
     cancelled: threading.Event,
+    mask: bool = True,
 ) -> Stream[Sentence, None, Grounded]:
     """Yield each sentence that may be shown, as soon as it has been checked, and return the whole."""
     if not passages:
@@ -45,7 +48,12 @@ def ground(
     withheld: list[Sentence] = []
     previous: list[str] = []
     draft, seconds = Draft(text=""), 0.0
-    with closing(generator.draft(question.text, passages, user=user, cancelled=cancelled)) as parts:
+
+    def given(sentence: Sentence) -> Sentence:
+        return masked(sentence, passages) if mask else sentence
+
+    parts = generator.draft(question.text, passages, user=user, cancelled=cancelled)
+    with tracing.span("generate"), closing(parts):
         for part in parts:
             if cancelled.is_set():
                 raise Cancelled("The request was cancelled.")
@@ -63,19 +71,33 @@ def ground(
                 continue
             if sentence.verdict == "supported" or question.unsupported == "flag":
                 shown.append(sentence)
-                yield sentence
+                yield given(sentence)
             else:
                 withheld.append(sentence)
+        tracing.annotate(
+            {
+                "gen_ai.request.model": generator.name.partition(":")[2],
+                "gen_ai.usage.input_tokens": draft.prompt_tokens,
+                "gen_ai.usage.output_tokens": draft.completion_tokens,
+                f"{tracing.TEXT}draft": draft.text,
+            }
+        )
     for other_side in _other_sides(tuple(shown)):
         shown.append(other_side)
-        yield other_side
-    return Grounded(sentences=tuple(shown), withheld=tuple(withheld), draft=draft, checking_seconds=seconds)
+        yield given(other_side)
+    return Grounded(
+        sentences=tuple(map(given, shown)),
+        withheld=tuple(map(given, withheld)),
+        draft=draft,
+        checking_seconds=seconds,
+    )
 
 
 def evidence_of(passage: Passage) -> Evidence:
     return Evidence(text=passage.text, context=passage.context, document=passage.document_id)
 
 
+@tracing.span("check")
 def _check(
     checker: Checker,
     question: Question,
@@ -96,6 +118,7 @@ def _check(
         previous=tuple(previous),
         strict=question.strict,
     )
+    tracing.annotate({"citewell.verdict": finding.verdict, "citewell.score": finding.score})
     if not finding.claims:
         return None
 

@@ -7,6 +7,7 @@ from citewell.passages import Passage
 from citewell.records.answers import Question
 from citewell.records.search import Query
 from citewell.store.access import Caller
+from citewell.telemetry import tracing
 from index.search import Searcher
 from serving.subjects import Subject, find_subject
 
@@ -31,6 +32,7 @@ class Retrieved:
         return {passage.version_id for passage in (*self.passages, *self.nearest)}
 
 
+@tracing.span("retrieve")
 def retrieve(
     searcher: Searcher,
     caller: Caller,
@@ -69,6 +71,13 @@ def retrieve(
             passages = tuple({p.chunk_id: p for p in (*passages[:1], *found.passages, *passages)}.values())
     else:
         passages = found.passages
+    tracing.annotate(
+        {
+            "citewell.backend": found.backend,
+            "citewell.passages": len(passages),
+            f"{tracing.TEXT}question": query.text,
+        }
+    )
     return Retrieved(
         question=question,
         passages=passages,

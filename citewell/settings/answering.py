@@ -26,5 +26,7 @@ class AnsweringSettings(Section):
     """The extractive reader that answers when there is no LLM, by name or folder."""
     reader_ranking_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     """The cross-encoder that chooses the passages and the explanations which that reader quotes."""
+    mask_credentials: bool = True
+    """Keep what looks like a key, a token or a password out of answers and their quotes."""
     max_questions: PositiveInt = 64
     """How many questions an API process works on at once. Past that, a question gets 429."""
