@@ -1,11 +1,30 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import psycopg
 import pytest
 
 from citewell.errors import Unavailable
+from citewell.store import migrate
+from citewell.store.access import Caller
 from citewell.store.database import Database
 from citewell.store.migrate import MIGRATIONS
+from citewell.store.passages import read_passages
+
+FIRST_SCHEMA_ROWS = """
+    INSERT INTO users (name) VALUES ('buyer'), ('outsider');
+    INSERT INTO collections (name, owner_id) VALUES ('leases', 1);
+    INSERT INTO generations (collection_id, state, model, revision, prompts, dimensions, chunker)
+        VALUES (1, 'active', 'model', 'revision', '{}', 2, 'chunker');
+    INSERT INTO documents (collection_id, name, uploader_id, version, serving_version, status)
+        VALUES (1, 'lease.txt', 1, 1, 1, 'ready');
+    INSERT INTO versions (document_key, number, source, sha256, size, text)
+        VALUES (1, 1, 'file', '', 13, 'Three months.');
+    INSERT INTO chunks (generation_id, document_key, version_id, start_at, end_at, text, context, layout)
+        VALUES (1, 1, 1, 0, 13, 'Three months.', '', '');
+    INSERT INTO derivations VALUES (gen_random_uuid());
+    INSERT INTO answers (id, asker_id, collection_id, answer, trace)
+        SELECT id, 1, 1, '{}', '{}' FROM derivations"""
 
 
 def test_processes_that_start_together_apply_each_migration_once(database_url):
@@ -15,6 +34,19 @@ def test_processes_that_start_together_apply_each_migration_once(database_url):
         assert [n for (n,) in connection.execute("SELECT number FROM migrations ORDER BY 1")] == list(
             MIGRATIONS
         )
+
+
+@pytest.mark.parametrize("version", list(MIGRATIONS)[:-1])
+def test_a_database_made_at_an_earlier_version_opens_with_its_data(database_url, monkeypatch, version):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(migrate, "MIGRATIONS", {n: path for n, path in MIGRATIONS.items() if n <= version})
+        Database(database_url).close()
+    with psycopg.connect(database_url) as connection:
+        connection.execute(FIRST_SCHEMA_ROWS)
+    with closing(Database(database_url)) as database:
+        [passage] = read_passages(database, Caller(id=1, name="buyer"), [1])
+        assert (passage.document_name, passage.text) == ("lease.txt", "Three months.")
+        assert read_passages(database, Caller(id=2, name="outsider"), [1]) == []
 
 
 def test_no_two_migrations_share_a_number():
