@@ -20,6 +20,10 @@ FilterOption = Annotated[
 ]
 
 
+def comma_separated(text: str) -> list[str]:
+    return [entry.strip() for entry in text.split(",") if entry.strip()]
+
+
 def json_object(text: str | None, option: str) -> dict[str, Any] | None:
     if text is None:
         return None

@@ -7,6 +7,8 @@ from pydantic_core import to_jsonable_python
 from rich.console import Console
 from rich.text import Text
 
+from citewell.records.users import NewKey, NewUser
+
 # Markup and emoji codes are off, so that a document's own brackets and colons stay text.
 out = Console(markup=False, emoji=False, highlight=False)
 err = Console(markup=False, emoji=False, highlight=False, stderr=True)
@@ -21,6 +23,15 @@ def plain(text: str, style: str = "") -> Text:
 
 def print_json(value: object) -> None:
     print(json.dumps(to_jsonable_python(value), indent=2))
+
+
+def print_key(made: NewKey | NewUser, *, as_json: bool) -> None:
+    """The secret alone goes to standard output, for a script to capture."""
+    if as_json:
+        print_json(made)
+    else:
+        err.print("This key cannot be shown again.")
+        print(made.key)
 
 
 def complain(message: str) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 from rich.table import Table
 
-from cli.options import JsonOption, open_client
+from cli.options import JsonOption, comma_separated, open_client
 from cli.output import err, out, plain, print_json
 
 group = typer.Typer(name="collections", help="List, share and delete collections.", no_args_is_help=True)
@@ -44,15 +44,18 @@ def set_collection(
     ] = None,
     language: Annotated[str | None, typer.Option(help="The language that keyword search stems.")] = None,
     model: Annotated[str | None, typer.Option(help="The embedder of a new collection.")] = None,
+    owner: Annotated[str | None, typer.Option(help="The user to hand it over to.")] = None,
 ) -> None:
     """Make a collection, or change it. What you leave out is kept."""
     lists = {
-        field: [entry.strip() for entry in text.split(",") if entry.strip()]
+        field: comma_separated(text)
         for field, text in (("readers", readers), ("writers", writers))
         if text is not None
     }
     names = {
-        field: text or None for field, text in (("language", language), ("model", model)) if text is not None
+        field: text or None
+        for field, text in (("language", language), ("model", model), ("owner", owner))
+        if text is not None
     }
     with open_client() as client:
         made = client.put_collection(name, **lists, **names)

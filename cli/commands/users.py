@@ -3,9 +3,12 @@
 from typing import Annotated
 
 import typer
+from rich.table import Table
 
-from cli.options import JsonOption, open_client
-from cli.output import err, plain, print_json
+from citewell.records.users import User
+from citewell.transport import segment
+from cli.options import JsonOption, comma_separated, open_client
+from cli.output import out, plain, print_json, print_key
 
 group = typer.Typer(name="users", help="Manage users. For administrators.", no_args_is_help=True)
 
@@ -20,11 +23,46 @@ def add(
     """Make a user, and print their key."""
     with open_client() as client:
         user = client.create_user(name, groups=groups or (), admin=admin)
+    print_key(user, as_json=as_json)
+
+
+@group.command("list")
+def list_users(as_json: JsonOption = False) -> None:
+    """List every user."""
+    with open_client() as client:
+        users = client.request("GET", "/api/users", list[User])
     if as_json:
-        print_json(user)
+        print_json(users)
     else:
-        err.print(plain(f"This is the key of {user.name}. It cannot be shown again."))
-        print(user.key)
+        out.print(_table(users))
+
+
+@group.command("set")
+def set_user(
+    name: Annotated[str, typer.Argument(help="The user.")],
+    groups: Annotated[str | None, typer.Option(help="All their groups, with commas. Empty for none.")] = None,
+    admin: Annotated[bool | None, typer.Option(help="Whether they are an administrator.")] = None,
+    disabled: Annotated[
+        bool | None, typer.Option("--disable/--enable", help="A disabled user's keys stop working.")
+    ] = None,
+) -> None:
+    """Change a user. What you leave out is kept."""
+    fields = {
+        "groups": None if groups is None else comma_separated(groups),
+        "admin": admin,
+        "disabled": disabled,
+    }
+    with open_client() as client:
+        out.print(_table([client.request("PATCH", f"/api/users/{segment(name)}", User, json=fields)]))
+
+
+def _table(users: list[User]) -> Table:
+    table = Table("name", "groups", "", box=None, pad_edge=False)
+    for user in users:
+        marks = {"administrator": user.admin, "disabled": user.disabled, "single sign-on": user.external}
+        held = [mark for mark, holds in marks.items() if holds]
+        table.add_row(plain(user.name), plain(", ".join(user.groups)), ", ".join(held))
+    return table
 
 
 def register(app: typer.Typer) -> None:

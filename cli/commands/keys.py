@@ -1,0 +1,77 @@
+"""`citewell keys`."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Annotated
+
+import typer
+from rich.table import Table
+
+from citewell.records.users import Key, NewKey
+from citewell.transport import segment
+from cli.options import JsonOption, comma_separated, open_client
+from cli.output import err, out, plain, print_json, print_key
+
+group = typer.Typer(name="keys", help="Make, rotate and revoke API keys.", no_args_is_help=True)
+
+KeyId = Annotated[str, typer.Argument(metavar="ID", help="The key's id, from `keys list`.")]
+UserOption = Annotated[str | None, typer.Option(help="Another user's, if you are an administrator.")]
+
+
+@group.command("list")
+def list_keys(user: UserOption = None, as_json: JsonOption = False) -> None:
+    """List keys, without their secrets."""
+    with open_client() as client:
+        keys = client.request("GET", "/api/keys", list[Key], params={"user": user} if user else {})
+    if as_json:
+        print_json(keys)
+        return
+    table = Table("id", "label", "scopes", "ends", box=None, pad_edge=False)
+    table.columns[0].no_wrap = True
+    for key in keys:
+        ends = "revoked" if key.revoked_at else f"{key.expires_at:%Y-%m-%d}" if key.expires_at else "never"
+        table.add_row(key.id, plain(key.label), ",".join(key.scopes), ends)
+    out.print(table)
+
+
+@group.command()
+def add(
+    label: Annotated[str, typer.Argument(help="What the key is for.")],
+    scopes: Annotated[str, typer.Option(help="Any of read,write,admin.")] = "read,write",
+    days: Annotated[
+        int | None, typer.Option(min=1, max=36_500, help="Let it expire after this many.")
+    ] = None,
+    user: UserOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Make a key, and print it."""
+    expires_at = days and (datetime.now(UTC) + timedelta(days)).isoformat()
+    fields = {"label": label, "scopes": comma_separated(scopes), "expires_at": expires_at, "user": user}
+    with open_client() as client:
+        key = client.request("POST", "/api/keys", NewKey, json=fields)
+    print_key(key, as_json=as_json)
+
+
+@group.command()
+def rotate(
+    key_id: KeyId,
+    grace: Annotated[int, typer.Option(min=0, help="Seconds for which the old secret still works.")] = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Replace a key with one that has the same label, scopes and expiry."""
+    with open_client() as client:
+        key = client.request(
+            "POST", f"/api/keys/{segment(key_id)}/rotate", NewKey, json={"grace_seconds": grace}
+        )
+    print_key(key, as_json=as_json)
+
+
+@group.command()
+def revoke(key_id: KeyId) -> None:
+    """End a key, and the browser sessions opened with it."""
+    with open_client() as client:
+        client.send("DELETE", f"/api/keys/{segment(key_id)}")
+    err.print("Revoked.")
+
+
+def register(app: typer.Typer) -> None:
+    app.add_typer(group)
