@@ -1,0 +1,44 @@
+// Where a question is typed, with what narrows it and the button that stops its answer.
+
+import { h } from "../lib/dom.js";
+import { button, checkbox } from "./controls.js";
+import { filterEditor } from "./filters.js";
+import { icon } from "./icon.js";
+
+const MAX_QUESTION = 8000;
+
+/** `scope` shows what is being asked. `settings()` gives further fields for the ask route. */
+export function composer({ scope, onAsk, onStop }) {
+  const input = h("textarea", {
+    rows: 1, maxlength: MAX_QUESTION, dir: "auto", placeholder: "Ask a question", "aria-label": "Question", "data-first": true,
+  });
+  const filters = filterEditor();
+  const agent = checkbox("Agent", { title: "Let the model search, read and query spreadsheets in several steps. Needs an LLM." });
+  const send = h("button.button.primary.square", { "aria-label": "Ask", title: "Ask" }, icon("send"));
+  const stop = button("Stop", onStop, { picture: "stop", hidden: true });
+  const options = h(".composer-options", scope, filters.add, agent.element, h(".composer-send", send, stop));
+  const element = h("form.composer", input, filters.element, options);
+  const settings = () => ({ filter: filters.filter(), agent: agent.input.checked });
+
+  element.addEventListener("submit", (event) => {
+    event.preventDefault();
+    const question = input.value.trim();
+    if (!question || send.hidden) return;
+    input.value = "";
+    onAsk(question);
+  });
+  input.addEventListener("keydown", (event) => {
+    // While Chinese or Japanese is being composed, Enter picks a word.
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    element.requestSubmit();
+  });
+
+  function setBusy(busy) {
+    if ([send, stop].includes(document.activeElement)) input.focus();
+    send.hidden = busy;
+    stop.hidden = !busy;
+  }
+
+  return { element, input, settings, setBusy };
+}

@@ -1,0 +1,58 @@
+// What can be seen of a document's progress, and done to it, from a list or from its own page.
+
+import { patch, path, post, remove } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { percent } from "../lib/format.js";
+import { badge, checkbox, field } from "./controls.js";
+import { confirmDanger, formDialog } from "./dialog.js";
+import { principalsEditor } from "./principals.js";
+
+const STATUSES = {
+  queued: ["plain", "Queued"],
+  parsing: ["busy", "Reading"],
+  embedding: ["busy", "Indexing"],
+  ready: ["good", "Ready"],
+  failed: ["bad", "Failed"],
+};
+
+export const isFinished = ({ status }) => status === "ready" || status === "failed";
+
+export function statusBadge({ status, progress }) {
+  const [tone, label] = STATUSES[status];
+  return badge(tone, tone === "busy" && progress > 0 ? `${label} ${percent(progress)}` : label);
+}
+
+export const retryDocument = ({ id }) => post(path`documents/${id}/retry`);
+
+export function deleteDocument({ id, name }) {
+  const text = `Every version of “${name}” will be deleted for good, with each stored answer that drew on it.`;
+  return confirmDanger("Delete this document?", text, "Delete", () => remove(path`documents/${id}`));
+}
+
+export function editDocument(doc) {
+  const before = JSON.stringify(doc.metadata, null, 2);
+  const metadata = h("textarea.code", { rows: 6, spellcheck: "false" }, before);
+  const readers = principalsEditor("Readers", doc.readers ?? [], "Its uploader and administrators always can.");
+  const restricted = checkbox("Only some of the collection's readers can see it", {
+    checked: doc.readers !== null,
+    onchange: () => (readers.element.hidden = !restricted.input.checked),
+  });
+  readers.element.hidden = doc.readers === null;
+  return formDialog({
+    title: "Metadata and readers",
+    content: [field("Metadata", metadata, 'A JSON object to filter on, such as {"year": 2026}.'), restricted.element, readers.element],
+    action: "Save",
+    submit: () => patch(path`documents/${doc.id}`, {
+      readers: restricted.input.checked ? readers.value() : null,
+      ...(metadata.value !== before && { metadata: parsed(metadata.value) }),
+    }),
+  });
+}
+
+function parsed(text) {
+  try {
+    return JSON.parse(text.trim() || "{}");
+  } catch (error) {
+    throw new Error(`The metadata is not JSON: ${error.message}`);
+  }
+}

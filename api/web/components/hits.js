@@ -1,0 +1,33 @@
+// A ranked list of passages, each with the parts of its score.
+
+import { h } from "../lib/dom.js";
+import { capitalised, oneLine, whereabouts } from "../lib/format.js";
+import { marked } from "../lib/matches.js";
+import { badge, words } from "./controls.js";
+
+const PARTS = ["keyword", "vector", "rerank"];
+const METADATA_SHOWN = 4;
+
+/** `brief` leaves out the scores and metadata. `label(hit)` may add to a hit's title. */
+export function hitList(hits, query, pane, { brief = false, label = () => null } = {}) {
+  return h(`ol.hits${brief ? ".brief" : ""}`, hits.map((hit) => {
+    const title = h("button.hit-title", { type: "button", onclick: () => pane.open(hit, title) }, words(hit.document_name));
+    return h(
+      "li.hit",
+      h(".hit-head", title, h("span.muted.small", words(whereabouts(hit))), label(hit)),
+      h("p.hit-quote", { dir: "auto" }, marked(oneLine(hit.quote), query)),
+      !brief && h(".hit-foot", scores(hit), metadata(hit)),
+    );
+  }));
+}
+
+function scores(hit) {
+  const parts = PARTS.filter((name) => name in hit.scores).map((name) => [capitalised(name), hit.scores[name]]);
+  const all = [["Score", hit.score], ...parts];
+  return h("dl.scores", all.map(([name, value]) => h("div", h("dt", name), h("dd", value.toFixed(3)))));
+}
+
+function metadata(hit) {
+  const simple = Object.entries(hit.metadata).filter(([, value]) => typeof value !== "object");
+  return simple.slice(0, METADATA_SHOWN).map(([key, value]) => badge("plain", `${key}: ${value}`));
+}

@@ -1,0 +1,76 @@
+// The pane that opens beside a page to show what a citation points to.
+
+import { path, withQuery } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { count, whereabouts } from "../lib/format.js";
+import { link } from "../lib/router.js";
+import { iconButton, section, table, words } from "./controls.js";
+import { icon } from "./icon.js";
+import { viewer } from "./viewer.js";
+
+// The width below which source.css lays the pane over the page.
+const NARROW = matchMedia("(max-width: 900px)");
+
+/** `split(content)` puts the pane beside the content, and `open(citation, opener)` fills it. */
+export function sourcePane(signal) {
+  const pane = h("aside.source", { hidden: true, tabindex: -1, "aria-label": "Source" });
+  const main = h(".split-main");
+  let opener;
+  let request;
+
+  function open(citation, from) {
+    release();
+    request = new AbortController();
+    (opener = from).ariaCurrent = true;
+    const [title, about, body, download] = citation.kind === "sql" ? query(citation) : passage(citation, request.signal);
+    const heading = h("div", h("h2", title), h("p.muted.small", words(about)));
+    fill(pane, h("header", heading, download, iconButton("close", "Close the source", close)), body);
+    pane.hidden = false;
+    main.inert = NARROW.matches;
+    pane.focus();
+    from.scrollIntoView({ block: "nearest" });
+  }
+
+  function release() {
+    request?.abort();
+    if (opener) opener.ariaCurrent = null;
+  }
+
+  function close() {
+    release();
+    fill(pane).hidden = true;
+    main.inert = false;
+    opener.focus();
+  }
+
+  addEventListener("keydown", (event) => {
+    if (event.key === "Escape" && !pane.hidden && !document.querySelector("dialog")) close();
+  }, { signal });
+  NARROW.addEventListener("change", () => (main.inert = NARROW.matches && !pane.hidden), { signal });
+  return { open, split: (...content) => h(".split", fill(main, content), pane) };
+}
+
+export function downloadLink(id, version) {
+  const href = withQuery(path`documents/${id}/original`, { version });
+  const label = "Download the original";
+  return h("a.button.quiet.square", { href, download: true, title: label, "aria-label": label }, icon("download"));
+}
+
+const documentLink = (source) => h("a", { href: link`documents/${source.document_id}` }, words(source.document_name));
+
+function passage(span, signal) {
+  const about = [whereabouts(span), `version ${span.version}`].filter(Boolean).join(" · ");
+  return [documentLink(span), about, viewer(span, signal), downloadLink(span.document_id, span.version)];
+}
+
+function query({ sql, columns, rows, tables }) {
+  const result = table(columns.map((name) => ` ${name}`), rows.map((row) => row.map((cell) => String(cell ?? "null"))));
+  const sheets = tables.map((each) => h("li", h("code", each.table), " is ", documentLink(each), each.sheet && `, sheet ${each.sheet}`));
+  const body = h(
+    ".source-scroll.paper",
+    section("Query", h("pre", sql)),
+    section("Result", result),
+    section("Tables", h("ul.stack", sheets)),
+  );
+  return ["A query over your spreadsheets", count(rows.length, "row"), body];
+}

@@ -1,0 +1,29 @@
+import re
+
+import httpx
+
+
+
+def test_the_page_needs_no_key_and_may_load_only_from_its_own_host(stack):
+    response = httpx.get(stack.url, timeout=120)
+    assert "<title>Citewell</title>" in response.text
+    directives = dict(each.split(" ", 1) for each in response.headers["Content-Security-Policy"].split("; "))
+    assert directives["default-src"] == "'none'"
+    assert {value for name, value in directives.items() if name.endswith("-src")} == {"'none'", "'self'"}
+
+
+def test_every_file_that_the_page_names_is_served(stack):
+    with httpx.Client(base_url=stack.url, timeout=120) as browser:
+        paths = re.findall(r'(?:src|href)="(.*?)"', browser.get("/").text)
+        assert {browser.get(path).status_code for path in paths} == {200}
+        assert browser.get("/static/%2e%2e/app.py").status_code == 404
+
+
+def test_an_excerpt_counts_code_points_and_is_only_for_readers(owner, new_user, shelf):
+    document = owner.wait(owner.upload(shelf, b"\xf0\x9f\x90\x9d Bees need water.", name="bees.txt"))
+    path = f"/api/documents/{document.id}/excerpt"
+    found = owner.http.get(path, params={"start": 2, "count": 4}).json()
+    assert found == {"version": 1, "start": 2, "end": 6, "text": "Bees", "length": 18, "last_page": None}
+    beyond = owner.http.get(path, params={"start": 99}).json()
+    assert (beyond["start"], beyond["end"], beyond["text"]) == (18, 18, "")
+    assert new_user().http.get(path).status_code == 404
