@@ -17,6 +17,7 @@ def create_app(services: Services) -> FastAPI:
         summary="Answers from your documents, every sentence checked against the span it cites.",
         description="Offsets count Unicode code points, and `end` is exclusive.",
         responses=errors.RESPONSES,
+        docs_url=None,
         redoc_url=None,
         # Its own spans would carry query strings and exceptions' messages, which can hold users' words.
         telemetry={"tracing": False, "metrics": False, "logs": False},

@@ -7,11 +7,19 @@ import { place, startRouter } from "./lib/router.js";
 import { resume } from "./lib/session.js";
 import { applyTheme } from "./lib/theme.js";
 import { askPage } from "./pages/ask.js";
+import { auditPage } from "./pages/audit.js";
 import { collectionPage } from "./pages/collection.js";
+import { comparisonPage } from "./pages/comparison.js";
 import { documentPage } from "./pages/document.js";
+import { healthPage } from "./pages/health.js";
+import { keysPage } from "./pages/keys.js";
 import { libraryPage } from "./pages/library.js";
+import { qualityPage } from "./pages/quality.js";
+import { runPage } from "./pages/run.js";
 import { searchPage } from "./pages/search.js";
 import { signIn } from "./pages/sign-in.js";
+import { suitePage } from "./pages/suite.js";
+import { groupsPage, usersPage } from "./pages/users.js";
 import { whyPage } from "./pages/why.js";
 
 const ROUTES = [
@@ -24,6 +32,16 @@ const ROUTES = [
   { path: "library", section: "library", page: libraryPage },
   { path: "library/:name", section: "library", page: collectionPage },
   { path: "documents/:id", section: "library", page: documentPage },
+  { path: "quality", section: "quality", page: qualityPage },
+  { path: "quality/:id", section: "quality", page: suitePage },
+  { path: "runs/:id", section: "quality", page: runPage },
+  { path: "runs/:id/against/:other", section: "quality", page: comparisonPage },
+  { path: "admin", section: "admin", page: healthPage },
+  { path: "admin/users", section: "admin", page: usersPage },
+  { path: "admin/groups", section: "admin", page: groupsPage },
+  { path: "admin/audit", section: "admin", page: auditPage },
+  { path: "keys/:user", section: "admin", page: keysPage },
+  { path: "keys", page: keysPage },
 ];
 
 async function start(root) {

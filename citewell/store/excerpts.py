@@ -32,7 +32,8 @@ def read(
         # The last chunk knows its page, and is far smaller to unpack than the version's layout.
         row = connection.execute(
             """SELECT substr(text, %s::integer + 1, %s::integer) AS text, char_length(text) AS length,
-                      (SELECT layout FROM chunks WHERE version_id = v.id ORDER BY start_at DESC LIMIT 1) AS tail
+                      (SELECT layout FROM chunks WHERE version_id = v.id
+                       ORDER BY start_at DESC LIMIT 1) AS tail
                FROM versions v WHERE id = %s AND text IS NOT NULL""",
             (start, count, version.id),
         ).fetchone()

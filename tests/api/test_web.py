@@ -3,7 +3,6 @@ import re
 import httpx
 
 
-
 def test_the_page_needs_no_key_and_may_load_only_from_its_own_host(stack):
     response = httpx.get(stack.url, timeout=120)
     assert "<title>Citewell</title>" in response.text

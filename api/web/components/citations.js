@@ -3,6 +3,7 @@
 import { h } from "../lib/dom.js";
 import { oneLine, whereabouts } from "../lib/format.js";
 import { words } from "./controls.js";
+import { steeringBadge } from "./steering.js";
 
 const nameOf = (citation) =>
   citation.kind === "sql" ? `Query over ${citation.tables.map((each) => each.document_name).join(", ")}` : citation.document_name;
@@ -60,7 +61,7 @@ export function citationCard(citation, pane, { number, quote = true } = {}) {
     number && h("span.marker", number),
     h(
       "span.citation-body",
-      h("span.citation-place", h("strong", words(nameOf(citation))), h("span.muted", words(whereabouts(citation)))),
+      h("span.citation-place", h("strong", words(nameOf(citation))), h("span.muted", words(whereabouts(citation))), steeringBadge(citation)),
       quote && h("q", { dir: "auto" }, oneLine(citation.quote)),
     ),
   );

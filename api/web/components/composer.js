@@ -13,7 +13,7 @@ export function composer({ scope, onAsk, onStop }) {
     rows: 1, maxlength: MAX_QUESTION, dir: "auto", placeholder: "Ask a question", "aria-label": "Question", "data-first": true,
   });
   const filters = filterEditor();
-  const agent = checkbox("Agent", { title: "Let the model search, read and query spreadsheets in several steps. Needs an LLM." });
+  const agent = checkbox("Agent", { role: "switch", title: "Let the model search, read and query spreadsheets in several steps. Needs an LLM." });
   const send = h("button.button.primary.square", { "aria-label": "Ask", title: "Ask" }, icon("send"));
   const stop = button("Stop", onStop, { picture: "stop", hidden: true });
   const options = h(".composer-options", scope, filters.add, agent.element, h(".composer-send", send, stop));

@@ -4,6 +4,7 @@ import { h } from "../lib/dom.js";
 import { capitalised, oneLine, whereabouts } from "../lib/format.js";
 import { marked } from "../lib/matches.js";
 import { badge, words } from "./controls.js";
+import { steeringBadge } from "./steering.js";
 
 const PARTS = ["keyword", "vector", "rerank"];
 const METADATA_SHOWN = 4;
@@ -14,7 +15,7 @@ export function hitList(hits, query, pane, { brief = false, label = () => null }
     const title = h("button.hit-title", { type: "button", onclick: () => pane.open(hit, title) }, words(hit.document_name));
     return h(
       "li.hit",
-      h(".hit-head", title, h("span.muted.small", words(whereabouts(hit))), label(hit)),
+      h(".hit-head", title, h("span.muted.small", words(whereabouts(hit))), label(hit), steeringBadge(hit)),
       h("p.hit-quote", { dir: "auto" }, marked(oneLine(hit.quote), query)),
       !brief && h(".hit-foot", scores(hit), metadata(hit)),
     );

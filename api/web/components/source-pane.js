@@ -6,6 +6,7 @@ import { count, whereabouts } from "../lib/format.js";
 import { link } from "../lib/router.js";
 import { iconButton, section, table, words } from "./controls.js";
 import { icon } from "./icon.js";
+import { steeringNotice } from "./steering.js";
 import { viewer } from "./viewer.js";
 
 // The width below which source.css lays the pane over the page.
@@ -24,7 +25,7 @@ export function sourcePane(signal) {
     (opener = from).ariaCurrent = true;
     const [title, about, body, download] = citation.kind === "sql" ? query(citation) : passage(citation, request.signal);
     const heading = h("div", h("h2", title), h("p.muted.small", words(about)));
-    fill(pane, h("header", heading, download, iconButton("close", "Close the source", close)), body);
+    fill(pane, h("header", heading, download, iconButton("close", "Close the source", close)), steeringNotice(citation), body);
     pane.hidden = false;
     main.inert = NARROW.matches;
     pane.focus();

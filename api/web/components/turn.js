@@ -49,7 +49,7 @@ export class Turn {
     fill(this.#rest, loading("Checking the next sentence…"));
   }
 
-  answer(answer) {
+  answer(answer, { stored = false } = {}) {
     this.#understood(answer.rewritten_question);
     answer.steps.slice(this.#steps.children.length).forEach((step) => this.step(step));
     answer.sentences.slice(this.#sentences.length).forEach((sentence) => this.sentence(sentence));
@@ -63,7 +63,7 @@ export class Turn {
       this.#citations.list(answer.sentences),
       answer.nearest.length > 0 && this.#nearest(answer),
       answer.withheld.length > 0 && this.#withheld(answer.withheld),
-      h("footer.turn-foot", answerActions(answer, this.collection, () => this.#asText(answer)), provenance(answer)),
+      h("footer.turn-foot", answerActions(answer, this.collection, () => this.#asText(answer), stored), provenance(answer)),
     );
   }
 

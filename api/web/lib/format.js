@@ -11,6 +11,7 @@ export const percent = (share) => `${Math.round(share * 100)}%`;
 export const oneLine = (text) => text.replace(/\s+/g, " ").trim();
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1).replaceAll("_", " ");
 export const day = (iso) => new Date(iso).toLocaleDateString(LOCALE, { dateStyle: "medium" });
+export const shortDay = (iso) => new Date(iso).toLocaleDateString(LOCALE, { month: "short", day: "numeric" });
 export const moment = (iso) => new Date(iso).toLocaleString(LOCALE, { dateStyle: "medium", timeStyle: "short" });
 
 export function seconds(value) {

@@ -73,7 +73,7 @@ export async function askPage({ params, query, signal }) {
 
   for (const answer of conversation?.turns ?? []) {
     const turn = addTurn(answer.question);
-    turn.answer(answer);
+    turn.answer(answer, { stored: true });
     if (answer.id === (params.answer ?? conversation.turns.at(-1).id)) {
       requestAnimationFrame(() => turn.element.scrollIntoView({ block: "start" }));
     }

@@ -3,6 +3,7 @@
 import { field } from "../components/controls.js";
 import { brand } from "../components/shell.js";
 import { quietNotice } from "../components/states.js";
+import { get, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { link, place, remember } from "../lib/router.js";
 import { open } from "../lib/session.js";
@@ -19,13 +20,15 @@ export async function signIn(root, signedIn) {
   }
   if (signedIn) return;
 
+  const { enabled: hasProvider } = await get(path`oidc`);
   const key = h("input", { type: "password", required: true, autocomplete: "current-password", placeholder: "cw_…" });
   const form = h(
     "form.card.stack",
     h("h1", "Sign in"),
+    hasProvider && [h("a.button.primary", { href: path`oidc/login` }, "Sign in with your organisation"), h("p.either", "or")],
     field("Your key", key),
     problem,
-    h("button.button.primary", "Sign in"),
+    h(hasProvider ? "button.button" : "button.button.primary", "Sign in"),
     h("p.muted.small", "An administrator can give you a key. On your own machine, ", h("code", "citewell serve"), " prints a link that signs you in."),
   );
   const motto = h("p.motto", "Answers from your documents, ", h("mark", "each sentence checked"), " against its source.");

@@ -1,0 +1,79 @@
+// What the Quality pages share: a run's state, its figures, and what one case gave.
+
+import { fill, h } from "../lib/dom.js";
+import { count, measure, number } from "../lib/format.js";
+import { badge, button, table, words } from "./controls.js";
+
+const CASES_AT_ONCE = 25;
+
+export const KINDS = { grounding: "Grounding eval", retrieval: "Retrieval benchmark" };
+
+export const isOver = ({ status }) => status === "done" || status === "failed";
+export const hasFigures = (run) => run.verdict?.figures.length > 0;
+
+/** The figures of the first arm, which is the one that is gated. */
+export const gatedFigures = (run) => run.verdict?.figures.filter(({ arm }) => arm === run.arms[0]) ?? [];
+
+export function runBadge({ status, done, total, verdict }) {
+  if (status === "queued") return badge("plain", "Queued");
+  if (status === "running") return badge("busy", `Running ${number(done)} of ${number(total)}`);
+  if (status === "failed") return badge("bad", "Could not finish");
+  return verdict.passed ? badge("good", "Passed") : badge("bad", "Did not pass");
+}
+
+export function schedule({ nightly }) {
+  if (!nightly) return "on demand";
+  return `nightly at ${clock(nightly)} ${nightly.timezone}`;
+}
+
+export const clock = ({ hour, minute }) => [hour, minute].map((part) => String(part).padStart(2, "0")).join(":");
+
+export function changeTable(changes, before, after) {
+  return table(["Metric", `>${before}`, `>${after}`, "~>Cases worse", "~>Cases better", "~>p"], changes.map((change) => [
+    [change.label, change.regressed && [" ", badge("bad", "Regressed")]],
+    measure(change.before, change.unit),
+    h(change.regressed ? "strong.problem" : "span", measure(change.after, change.unit)),
+    number(change.worse),
+    number(change.better),
+    change.p_value.toFixed(3),
+  ]));
+}
+
+export function expected({ expect, answers, evidence }) {
+  if (!expect) return "Not known";
+  if (expect !== "answer") return "An abstention";
+  return answers.join(" or ") || [...new Set(evidence.filter(({ grade }) => grade > 0).map(({ document }) => document))].join(", ");
+}
+
+/** `sides` are `[label, result]`s for the same case. */
+export function caseCard(sides, badges) {
+  const asked = sides[0][1].case;
+  return h(
+    "li.card.case",
+    h(".row", h("h3", words(asked.question)), badges),
+    h("p", h("span.muted", "Expected: "), words(expected(asked))),
+    h(".sides", sides.map(([label, { detail }]) => h(
+      "div",
+      h("p.label", label),
+      h("p", { dir: "auto" }, detail.text),
+      detail.citations?.length > 0 && h("p.muted.small", "Cites ", words([...new Set(detail.citations.map((each) => each.document_name))].join(", "))),
+    ))),
+  );
+}
+
+/** A suite can hold thousands of cases, so they are drawn a few at a time. */
+export function caseList(items, draw) {
+  if (!items.length) return h("p.muted", "There are none that you can see.");
+  const [list, foot] = [h("ol.cases"), h(".row")];
+  const more = button("Show more", extend);
+  const left = h("span.muted.small");
+
+  function extend() {
+    list.append(...items.slice(list.children.length, list.children.length + CASES_AT_ONCE).map(draw));
+    left.textContent = `${number(list.children.length)} of ${count(items.length, "case")}`;
+    foot.hidden = list.children.length === items.length;
+  }
+
+  extend();
+  return [list, fill(foot, more, left)];
+}

@@ -1,0 +1,3 @@
+// Starts Swagger UI. Its validator is a service on another host, so it is off.
+
+SwaggerUIBundle({ url: "openapi.json", dom_id: "#reference", deepLinking: true, validatorUrl: null });
