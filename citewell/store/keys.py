@@ -5,6 +5,9 @@ import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from typing import LiteralString
+
+from psycopg import sql
 
 from citewell.errors import Unauthorized
 from citewell.records.users import Scope
@@ -55,24 +58,35 @@ def borrowed(database: Database, user_id: int, *, label: str, lasting: timedelta
 
 
 def authenticate(database: Database, key: str) -> Caller:
-    """Nothing is cached, so a revoked key or a lost group takes effect on the next request."""
     with database.system() as connection:
-        row = connection.execute(
-            """SELECT u.id, u.name, u.admin, k.id::text AS key_id, k.scopes,
-                      ARRAY(SELECT group_name FROM memberships WHERE user_id = u.id ORDER BY 1) AS groups
-               FROM api_keys k JOIN users u ON u.id = k.user_id
-               WHERE k.sha256 = %s AND k.revoked_at IS NULL AND NOT u.disabled
-                 AND (k.expires_at IS NULL OR k.expires_at > now())""",
-            (digest(key),),
-        ).fetchone()
-    if row is None:
+        caller = holder(connection, "SELECT user_id, id FROM api_keys WHERE sha256 = %s", digest(key))
+    if caller is None:
         raise Unauthorized("The key is unknown, expired or revoked.")
+    return caller
+
+
+def holder(connection: Connection, proof: LiteralString, *values: object) -> Caller | None:
+    """Who is calling, given a query that finds a user's id and, unless single sign-on vouched, a key's.
+
+    Nothing is cached, so a revoked key, a disabled user or a lost group takes effect on the next request.
+    """
+    query = sql.SQL(
+        """SELECT u.id, u.name, u.admin, k.id::text AS key_id, k.scopes,
+                  ARRAY(SELECT group_name FROM memberships WHERE user_id = u.id ORDER BY 1) AS groups
+           FROM ({}) AS proof (user_id, key_id)
+           JOIN users u ON u.id = proof.user_id LEFT JOIN api_keys k ON k.id = proof.key_id
+           WHERE k.revoked_at IS NULL AND NOT u.disabled AND (k.expires_at IS NULL OR k.expires_at > now())"""
+    ).format(sql.SQL(proof))
+    row = connection.execute(query, values).fetchone()
+    if row is None:
+        return None
+    scopes = ALL_SCOPES if row.key_id is None else tuple(row.scopes)
     return Caller(
         id=row.id,
         name=row.name,
         groups=tuple(row.groups),
-        admin=row.admin and "admin" in row.scopes,
-        scopes=tuple(row.scopes),
+        admin=row.admin and "admin" in scopes,
+        scopes=scopes,
         key_id=row.key_id,
     )
 
