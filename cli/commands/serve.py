@@ -1,6 +1,5 @@
 """`citewell serve`: the whole stack, in the foreground."""
 
-import sys
 from typing import Annotated
 
 import typer
@@ -48,10 +47,10 @@ def serve(
 
 
 def _welcome(settings: Settings, running: Running) -> str:
-    """This output often goes to a log. So it never holds the key, and only a terminal gets a sign-in link."""
+    """This output often goes to a log. So it never holds the key, only a link that soon expires."""
     home = Home(settings.home)
     rows = {
-        "Web app": running.url + (_sign_in_path(running) if sys.stdout.isatty() else "/"),
+        "Web app": running.url + _sign_in_path(running),
         "API docs": f"{running.url}/docs",
         "Admin key": f"in {'CITEWELL_ADMIN_KEY' if settings.admin_key else home.admin_key}",
         "Logs": str(home.logs),

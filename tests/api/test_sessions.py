@@ -1,6 +1,10 @@
+import re
+
 import httpx
 import psycopg
 import pytest
+
+from tests.local_stack import eventually
 
 
 @pytest.fixture
@@ -89,3 +93,8 @@ def test_a_link_works_once_and_only_a_key_makes_one(browser, owner):
     token = sign_in(browser, link=link)
     assert browser.post("/api/session", json={"link": link}).json()["error"]["code"] == "stale_link"
     assert browser.post("/api/session/links", headers=token).status_code == 403
+
+
+def test_the_local_stack_prints_a_link_and_not_the_key(stack):
+    assert eventually(lambda: re.search(rf"{stack.url}/#/sign-in\?link=[\w-]{{40,}}", stack.output))
+    assert stack.key not in stack.output
