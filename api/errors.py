@@ -1,4 +1,4 @@
-"""How every failure leaves the API: `{"error": {"code", "message"}}`."""
+"""How every failure leaves the API: `{"error": {"code", "message"}}`, and under /v1 as OpenAI has it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,6 +16,15 @@ from citewell.records.documents import Failure
 
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "5"}}
 _PROBLEMS_SHOWN = 5
+_OPENAI_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
+
+
+class Refused(Invalid):
+    """Invalid because of one parameter, which OpenAI's error shape names."""
+
+    def __init__(self, message: str, *, param: str | None, code: str | None = None) -> None:
+        super().__init__(message, code=code)
+        self.param = param
 
 
 @dataclass(frozen=True)
@@ -44,7 +53,18 @@ def invalid(problems: Sequence[Any], where: str = "") -> Invalid:
         f"{'.'.join(ascii(part).strip(chr(39)) for part in problem['loc']) or 'value'}: {problem['msg']}"
         for problem in problems[:_PROBLEMS_SHOWN]
     )
-    return Invalid(where + "; ".join(described))
+    named = [part for part in problems[0]["loc"][1:2] if isinstance(part, str) and part.isidentifier()]
+    return Refused(where + "; ".join(described), param=named[0] if named else None)
+
+
+def openai_error(error: CitewellError, status: int | None = None) -> dict[str, str | None]:
+    status = status or error.status
+    return {
+        "message": error.message,
+        "type": "server_error" if status >= 500 else _OPENAI_TYPES.get(status, "invalid_request_error"),
+        "param": error.param if isinstance(error, Refused) else None,
+        "code": "invalid_api_key" if status == 401 else error.code,
+    }
 
 
 async def _respond(request: Request, error: Exception) -> JSONResponse:
@@ -66,4 +86,7 @@ async def _respond(request: Request, error: Exception) -> JSONResponse:
         status, code, headers = 500, CitewellError.code, None
         message = "Something went wrong on the server. Its log has the cause."
     note(request, code=code)
+    if request.scope["path"].startswith("/v1/"):
+        known = error if isinstance(error, CitewellError) else CitewellError(message, code=code)
+        return JSONResponse({"error": openai_error(known, status)}, 400 if status == 422 else status, headers)
     return JSONResponse({"error": {"code": code, "message": message}}, status, headers)

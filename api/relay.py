@@ -74,26 +74,36 @@ class Relay(Generic[T]):
 
 
 async def event_stream(relay: Relay[T], name: Callable[[T], str]) -> StreamingResponse:
-    """A failure before the first event keeps its HTTP status, and a later one is an `error` event."""
+    """Each item is an event of that name, and a failure is an `error` event."""
+    return await text_stream(
+        relay,
+        lambda item: _event(name(item), item),
+        lambda error: _event("error", {"error": {"code": error.code, "message": error.message}}),
+    )
+
+
+async def text_stream(
+    relay: Relay[T], frame: Callable[[T], str], failure: Callable[[CitewellError], str]
+) -> StreamingResponse:
+    """A failure before the first item keeps its HTTP status, and a later one ends the stream."""
     first = await anext(relay)
 
     async def events() -> AsyncIterator[str]:
         try:
-            yield _event(name(first), first)
+            yield frame(first)
             while True:
                 try:
                     item = await asyncio.wait_for(anext(relay), KEEP_ALIVE_SECONDS)
-                    yield _event(name(item), item)
+                    yield frame(item)
                 except TimeoutError:
                     yield ": working\n\n"
         except StopAsyncIteration:
             pass
         except CitewellError as error:
-            yield _event("error", {"error": {"code": error.code, "message": error.message}})
+            yield failure(error)
         except Exception:
             _log.exception("A stream failed")
-            message = "Something went wrong on the server. Its log has the cause."
-            yield _event("error", {"error": {"code": CitewellError.code, "message": message}})
+            yield failure(CitewellError("Something went wrong on the server. Its log has the cause."))
         finally:
             relay.cancel()
 

@@ -57,10 +57,11 @@ class Answerer:
     ) -> Stream[Sources | Sentence, None, Outcome]:
         """All of `answer` but the storing."""
         generator, began = self.generator, time.perf_counter()
+        among = [collection, *question.also_in]
         found = retrieve(
-            self.searcher, caller, [collection], question, depth=generator.depth, literal=generator.literal
+            self.searcher, caller, among, question, depth=generator.depth, literal=generator.literal
         )
-        passages = generator.select(found.question.text, found.passages)
+        passages = generator.select(found.question.text, found.passages)[: question.most_passages]
         sources = tuple(passage.hit() for passage in passages)
         searched = time.perf_counter()
         yield Sources(hits=sources, generator=generator.name, backend=found.backend)

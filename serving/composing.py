@@ -44,7 +44,7 @@ def compose(
         id=str(uuid.uuid4()),
         question=question.text,
         status="answered" if shown else "abstained",
-        text=reason or _text(shown, disputed=bool(disputed)),
+        text=reason or text_of(shown, disputed=bool(disputed)),
         sentences=shown,
         withheld=grounded.withheld,
         reason=reason,
@@ -58,7 +58,7 @@ def compose(
     )
 
 
-def _text(shown: Sequence[Sentence], *, disputed: bool) -> str:
+def text_of(shown: Sequence[Sentence], *, disputed: bool = False) -> str:
     """A flagged sentence carries its verdict, so that a client that shows only the text hides nothing."""
     text, above_alone = DISAGREE if disputed else "", False
     for sentence in shown:

@@ -20,7 +20,7 @@ MAX_PAGE = 1000
 Number = Annotated[int | None, Query(description="By default, the version that search serves.")]
 
 # What users uploaded must never be run or guessed at by a browser.
-_INERT = {
+INERT = {
     "X-Content-Type-Options": "nosniff",
     "Content-Security-Policy": "sandbox",
     "Cache-Control": "no-store",
@@ -97,7 +97,7 @@ def retry_document(app: App, caller: Writer, document_id: str) -> Document:
 @router.get("/documents/{document_id}/text", response_class=PlainTextResponse)
 def get_text(app: App, caller: Reader, document_id: str, version: Number = None) -> Response:
     """The text that hits and citations point into."""
-    return PlainTextResponse(versions.read_text(app.database, caller, document_id, version), headers=_INERT)
+    return PlainTextResponse(versions.read_text(app.database, caller, document_id, version), headers=INERT)
 
 
 @router.get("/documents/{document_id}/original", response_class=StreamingResponse)
@@ -109,7 +109,7 @@ def get_original(app: App, caller: Reader, document_id: str, version: Number = N
         "Content-Disposition": f"attachment; filename*=UTF-8''{file_name}",
         "Content-Length": str(found.size),
     }
-    return StreamingResponse(parts, media_type="application/octet-stream", headers=_INERT | headers)
+    return StreamingResponse(parts, media_type="application/octet-stream", headers=INERT | headers)
 
 
 @router.get(
@@ -125,4 +125,4 @@ def get_page_image(
     if found.source != "file":
         raise NotFound(f"{found.document_name!r} is a record, and has no pages.", code="page_not_found")
     image = app.parser.page_image(found.document_name, b"".join(parts), page)
-    return Response(image, media_type="image/png", headers=_INERT)
+    return Response(image, media_type="image/png", headers=INERT)

@@ -21,6 +21,9 @@ class Question:
     document_ids: tuple[str, ...] | None = None
     unsupported: Literal["withhold", "flag"] = "withhold"
     strict: bool = False
+    also_in: tuple[str, ...] = ()
+    """Collections to search beside the one that is asked."""
+    most_passages: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -34,18 +34,18 @@ def accept(
     database: Database, caller: Caller, collection: str, uploads: Sequence[Upload], *, bulk: bool = False
 ) -> list[Document]:
     """Store all the uploads or none. New bytes make a version; the same bytes only retry a failed one."""
-    _check_names([upload.name for upload in uploads])
-    digests = {upload.name: _digest(upload.content) for upload in uploads}
+    check_names([upload.name for upload in uploads])
+    digests = {upload.name: digest_of(upload.content) for upload in uploads}
     with database.system() as connection:
         grant = collections.find(connection, caller, collection).require("writer")
         rows = _lock_names(connection, caller, grant, sorted(digests))
         fresh = {rows[u.name].key: u for u in uploads if rows[u.name].sha256 != digests[u.name][0]}
-        version_ids = _add_versions(
+        version_ids = add_versions(
             connection, {key: (u.source, *digests[u.name]) for key, u in fresh.items()}, bulk=bulk
         )
         _write_originals(connection, {version_ids[key]: upload.content for key, upload in fresh.items()})
         keys = [row.key for row in rows.values()]
-        _requeue_failed(connection, keys, bulk=bulk)
+        requeue_failed(connection, keys, bulk=bulk)
         edited = documents.apply_edits(connection, {rows[u.name].key: u.edit for u in uploads})
         by_name = {document.name: document for document in documents.describe(connection, keys)}
         served = {row.key for row in rows.values() if row.serving_version is not None}
@@ -58,7 +58,7 @@ def retry(database: Database, caller: Caller, document_id: str) -> Document:
     """Queue a failed document again. Any other is left as it is."""
     with database.system() as connection:
         locked = documents.lock_for_writing(connection, caller, document_id)
-        _requeue_failed(connection, [locked.key], bulk=False)
+        requeue_failed(connection, [locked.key], bulk=False)
         [document] = documents.describe(connection, [locked.key])
     return document
 
@@ -78,7 +78,7 @@ def reparse(
                ORDER BY d.key FOR UPDATE OF d"""
         ).format(readable(caller).documents)
         old = [row for row in connection.execute(query, (grant.id,)) if outdated(row.name, row.parser)]
-        new = _add_versions(connection, {row.key: ("file", row.sha256, row.size) for row in old}, bulk=True)
+        new = add_versions(connection, {row.key: ("file", row.sha256, row.size) for row in old}, bulk=True)
         connection.cursor().executemany(
             "INSERT INTO originals SELECT %s, part, content FROM originals WHERE version_id = %s",
             [(new[row.key], row.id) for row in old],
@@ -86,7 +86,7 @@ def reparse(
         return documents.describe(connection, list(new))
 
 
-def _check_names(names: Sequence[str]) -> None:
+def check_names(names: Sequence[str]) -> None:
     for name, times in Counter(names).items():
         if not name.strip() or len(name.encode()) > MAX_NAME_BYTES:
             raise Invalid(
@@ -97,7 +97,7 @@ def _check_names(names: Sequence[str]) -> None:
             raise Invalid(f"The name {name!r} comes {times} times in one request.", code="duplicate_name")
 
 
-def _digest(content: BinaryIO) -> tuple[bytes, int]:
+def digest_of(content: BinaryIO) -> tuple[bytes, int]:
     digest = hashlib.sha256()
     content.seek(0)
     for part in iter(partial(content.read, PART_BYTES), b""):
@@ -135,7 +135,7 @@ def _lock_names(
     return rows
 
 
-def _add_versions(
+def add_versions(
     connection: Connection, contents: dict[int, tuple[Source, bytes, int]], *, bulk: bool
 ) -> dict[int, int]:
     """Give each locked document a next version and a parse job. Returns the version ids by document key."""
@@ -179,7 +179,7 @@ def _write_originals(connection: Connection, contents: dict[int, BinaryIO]) -> N
                 copy.write_row((version_id, number, part))
 
 
-def _requeue_failed(connection: Connection, keys: Sequence[int], *, bulk: bool) -> None:
+def requeue_failed(connection: Connection, keys: Sequence[int], *, bulk: bool) -> None:
     """Take up each failed document at the step where it stopped."""
     rows = connection.execute(
         """UPDATE documents d

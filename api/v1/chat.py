@@ -1,0 +1,180 @@
+"""/v1/models and /v1/chat/completions, where a collection is the model."""
+
+import threading
+import time
+import uuid
+from collections.abc import Generator, Iterable
+from typing import Annotated, Any, ClassVar
+
+from fastapi import APIRouter, Request
+from fastapi.responses import StreamingResponse
+from pydantic import Field
+
+from api.dependencies import App, Reader
+from api.errors import openai_error
+from api.fields import Text
+from api.relay import Relay, text_stream
+from api.services import Services
+from api.v1.messages import Message, split
+from api.v1.options import SAMPLING, Filter, Options
+from api.v1.replying import Ending, Piece, data_line, reply
+from api.v1.shapes import Json
+from citewell.errors import NotFound
+from citewell.records.answers import Question, Sources
+from citewell.records.documents import Collection
+from citewell.records.spans import Span
+from citewell.store import collections
+from citewell.store.access import Caller
+from citewell.store.openai import stores
+
+router = APIRouter()
+
+DONE = "data: [DONE]\n\n"
+
+
+class StreamOptions(Options):
+    ignored = frozenset({"include_obfuscation"})
+
+    include_usage: bool | None = None
+
+
+class Completion(Options):
+    ignored = SAMPLING | {
+        *("max_tokens", "max_completion_tokens", "frequency_penalty", "presence_penalty", "seed"),
+        *("reasoning_effort", "verbosity", "metadata", "prediction"),
+    }
+    only: ClassVar = {
+        "n": (1,),
+        "stop": ([],),
+        "tools": ([],),
+        "tool_choice": ("auto", "none"),
+        "logprobs": (False,),
+        "top_logprobs": (0,),
+        "logit_bias": ({},),
+        "modalities": (["text"],),
+        "response_format": ({"type": "text"},),
+    }
+
+    model: Annotated[Text, Field(examples=["default"])]
+    """A collection's name, or a vector store's id."""
+    messages: list[Message]
+    stream: bool | None = None
+    stream_options: StreamOptions | None = None
+    store: bool | None = None
+    """Unless this is false, the answer is kept like any other."""
+    filters: Filter | None = None
+    """Answer only from documents whose attributes match. OpenAI has no such option here."""
+
+
+@router.get("/models")
+def list_models(app: App, caller: Reader) -> Json:
+    """The collections that the caller can read."""
+    return {"object": "list", "data": list(map(_model, collections.list_visible(app.database, caller)))}
+
+
+@router.get("/models/{model}")
+def get_model(app: App, caller: Reader, model: str) -> Json:
+    return _model(collections.get(app.database, caller, collection_named(app, caller, model)))
+
+
+@router.post(
+    "/chat/completions", response_model=None, responses={200: {"content": {"text/event-stream": {}}}}
+)
+async def create_chat_completion(
+    app: App, caller: Reader, request: Request, body: Completion
+) -> Json | StreamingResponse:
+    """A checked answer from a collection. Each sentence is followed by the numbers of its sources."""
+    text, earlier = split(body.messages, "messages")
+    head = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": int(time.time()), "model": body.model}
+
+    def work(cancelled: threading.Event) -> Generator[Json, None, None]:
+        collection, question = (
+            collection_named(app, caller, body.model),
+            Question(text=text, filter=body.filters),
+        )
+        parts = reply(
+            app, caller, collection, question, cancelled, earlier=earlier, store=body.store is not False
+        )
+        yield from _chunks(parts, head | {"object": "chat.completion.chunk"}, str(request.base_url))
+
+    relay = Relay(request, app.answerer.slots, work)
+    if not body.stream:
+        return _whole([chunk async for chunk in relay])
+    wants_usage = bool(body.stream_options and body.stream_options.include_usage)
+
+    def frame(chunk: Json) -> str:
+        return data_line(chunk) if chunk["choices"] else data_line(chunk) * wants_usage + DONE
+
+    return await text_stream(relay, frame, lambda error: data_line({"error": openai_error(error)}))
+
+
+def collection_named(app: Services, caller: Caller, model: str, hint: str = "") -> str:
+    try:
+        return stores.collection_of(app.database, caller, model)
+    except NotFound:
+        raise NotFound(
+            f"There is no model {model!r:.200}. Name a collection: /v1/models lists them.{hint}",
+            code="model_not_found",
+        ) from None
+
+
+def _model(collection: Collection) -> Json:
+    created = int(collection.created_at.timestamp())
+    return {"id": collection.name, "object": "model", "created": created, "owned_by": collection.owner}
+
+
+def _chunks(
+    parts: Iterable[Sources | Piece | Ending], head: Json, base_url: str
+) -> Generator[Json, None, None]:
+    """The last chunk has the usage and no choice, and the one before it has the citations."""
+    numbers: dict[str, int] = {}
+    annotations: list[Json] = []
+    written = 0
+
+    def chunk(delta: Json, finish_reason: str | None = None) -> Json:
+        return head | {"choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]}
+
+    for part in parts:
+        if isinstance(part, Sources):
+            head = head | {"system_fingerprint": part.generator}
+            yield chunk({"role": "assistant", "content": ""})
+        elif isinstance(part, Piece):
+            cited = {numbers.setdefault(_title(span), len(numbers) + 1): None for span in part.spans}
+            start, end = written + len(part.text) - len(part.text.lstrip()), written + len(part.text)
+            annotations += [_annotation(span, start, end, base_url) for span in part.spans]
+            text = part.text + " " * bool(cited) + "".join(f"[{number}]" for number in cited)
+            written += len(text)
+            yield chunk({"content": text})
+        else:
+            if numbers:
+                yield chunk(
+                    {"content": "\n\nSources:" + "".join(f"\n- [{n}] {t}" for t, n in numbers.items())}
+                )
+            yield chunk({"annotations": annotations}, "stop") | {"citewell": part.details}
+            usage = {"prompt_tokens": part.prompt_tokens, "completion_tokens": part.completion_tokens}
+            yield head | {"choices": [], "usage": usage | {"total_tokens": sum(usage.values())}}
+
+
+def _whole(chunks: list[Json]) -> Json:
+    *texts, last, counted = chunks
+    message: dict[str, Any] = {
+        "role": "assistant",
+        "content": "".join(chunk["choices"][0]["delta"]["content"] for chunk in texts),
+        "refusal": None,
+        **last["choices"][0]["delta"],
+    }
+    choice = {"index": 0, "message": message, "logprobs": None, "finish_reason": "stop"}
+    return last | {"object": "chat.completion", "choices": [choice], "usage": counted["usage"]}
+
+
+def _title(span: Span) -> str:
+    return " ".join(span.document_name.split()) + (f", page {span.page}" if span.page else "")
+
+
+def _annotation(span: Span, start: int, end: int, base_url: str) -> Json:
+    """The fragment is RFC 5147's, for a range of a plain text."""
+    url = (
+        f"{base_url}api/documents/{span.document_id}/text?version={span.version}#char={span.start},{span.end}"
+    )
+    citation = {"start_index": start, "end_index": end, "title": _title(span), "url": url}
+    return {"type": "url_citation", "url_citation": citation}

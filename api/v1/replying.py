@@ -1,0 +1,87 @@
+"""A checked answer as running text, which is what both chat completions and responses are made of."""
+
+import json
+import threading
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+
+from pydantic_core import to_jsonable_python
+
+from api.services import Services
+from api.v1.shapes import Json
+from citewell.records.answers import Answer, Question, Sentence, Sources
+from citewell.records.spans import Span
+from citewell.store import answers
+from citewell.store.access import Caller
+from citewell.store.openai import responses
+from serving.composing import text_of
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A sentence that passed its check, or Citewell's own words. `text` begins with its separator."""
+
+    text: str
+    spans: tuple[Span, ...] = ()
+
+
+@dataclass(frozen=True)
+class Ending:
+    """With no LLM, no tokens are counted."""
+
+    answer: Answer
+    prompt_tokens: int
+    completion_tokens: int
+    is_stored: bool
+
+    @property
+    def details(self) -> Json:
+        """What OpenAI's shapes have no place for. A withheld sentence is counted, and never shown."""
+        answer = self.answer
+        return {
+            "answer_id": answer.id if self.is_stored else None,
+            "status": answer.status,
+            "generator": answer.generator,
+            "backend": answer.backend,
+            "question": answer.rewritten_question or answer.question,
+            "sentences": to_jsonable_python(answer.sentences),
+            "withheld": len(answer.withheld),
+            "notices": list(answer.notices),
+        }
+
+
+def reply(
+    app: Services,
+    caller: Caller,
+    collection: str,
+    question: Question,
+    cancelled: threading.Event,
+    *,
+    earlier: Sequence[Mapping[str, str]],
+    store: bool,
+) -> Generator[Sources | Piece | Ending, None, None]:
+    """The sources, the pieces, and the ending. The notices are in the text, since few clients show more."""
+    shown: list[Sentence] = []
+    with closing(app.asker.ask(caller, collection, question, cancelled, earlier=earlier)) as events:
+        for event in events:
+            if isinstance(event, Sources):
+                yield event
+            elif isinstance(event, Sentence):
+                sent = len(text_of(shown))
+                shown.append(event)
+                yield Piece(text_of(shown)[sent:], event.spans)
+            elif isinstance(event, Answer):
+                trace = answers.get_trace(app.database, caller, event.id)
+                if not store:
+                    responses.forget(app.database, caller, event.id)
+                if not shown:
+                    yield Piece(event.text)
+                if event.notices:
+                    yield Piece("\n\n" + " ".join(event.notices))
+                yield Ending(event, trace.prompt_tokens or 0, trace.completion_tokens or 0, store)
+
+
+def data_line(data: Json) -> str:
+    # ASCII, because some clients split lines at U+2028 and its like.
+    return f"data: {json.dumps(data)}\n\n"

@@ -1,0 +1,1 @@
+"""Collections and documents as OpenAI's API sees them, and the few things that only it has."""

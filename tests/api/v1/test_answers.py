@@ -1,0 +1,213 @@
+"""Chat completions and responses, through the official client."""
+
+from functools import partial
+
+import openai
+import psycopg
+import pytest
+
+from tests.scripted_llm import Reply
+
+DOCUMENTS = {
+    "lease.txt": "📄 The lease of the Leeds warehouse ends in March 2031. The rent is £4,200 a month.",
+    "policy.txt": "Staff may work from home on three days a week. Laptops are replaced every four years.",
+}
+QUESTION = "When does the lease of the Leeds warehouse end?"
+ENDS, RENT = "The lease of the Leeds warehouse ends in March 2031.", "The rent is £4,200 a month."
+INVENTED = "The landlord keeps nineteen zebras on the roof."
+
+
+@pytest.fixture(scope="module")
+def stack(llm_stack):
+    return llm_stack
+
+
+@pytest.fixture(scope="module")
+def admin(llm_admin):
+    return llm_admin
+
+
+def asking(question=QUESTION):
+    return [{"role": "system", "content": "Talk like a pirate."}, {"role": "user", "content": question}]
+
+
+def searching(*stores, **options):
+    tool = {"type": "file_search", "vector_store_ids": [store.id for store in stores], **options}
+    return {"model": "gpt-4.1", "tools": [tool]}
+
+
+def test_a_completion_holds_what_passed_the_check_and_streams_the_same(client, owner, stocked, llm):
+    store, _ = stocked(DOCUMENTS)
+    llm.play(f"{ENDS} {INVENTED} {RENT}")
+    request = {"model": store.collection, "messages": asking(), "temperature": 0.7, "n": 1, "stop": None}
+    completion = client.chat.completions.create(**request)
+    message = completion.choices[0].message
+    assert message.content == f"{ENDS} [1] {RENT} [1]\n\nSources:\n- [1] lease.txt"
+    assert (completion.citewell["withheld"], "zebras" in completion.to_json()) == (1, False)
+    assert completion.usage.total_tokens > completion.usage.completion_tokens > 0
+    assert "pirate" not in str(llm.requests)
+    assert owner.answer(completion.citewell["answer_id"]).question == QUESTION
+    cited = message.annotations[-1].url_citation
+    url, _, place = cited.url.partition("#char=")
+    assert RENT in owner.http.get(url).text[slice(*map(int, place.split(",")))]
+    assert message.content[cited.start_index : cited.end_index] == RENT
+
+    with client.chat.completions.stream(**request, stream_options={"include_usage": True}) as stream:
+        assert "zebras" not in "".join(event.to_json() for event in stream)
+        streamed = stream.get_final_completion()
+    assert (streamed.choices[0].message.content, streamed.usage) == (message.content, completion.usage)
+    raw = owner.http.post("/v1/chat/completions", json=request | {"stream": True}).text
+    assert (raw.endswith("data: [DONE]\n\n"), "usage" in raw) == (True, False)
+
+
+def test_a_sentence_is_sent_while_the_next_is_still_being_written(client, stocked, llm):
+    store, _ = stocked(DOCUMENTS)
+    llm.play(Reply(f"{ENDS} {RENT}", pause_at="month", finish="hang"))
+    with client.chat.completions.create(model=store.id, messages=asking(), stream=True) as stream:
+        assert next(filter(None, (chunk.choices[0].delta.content for chunk in stream))) == f"{ENDS} [1]"
+    llm.resume.set()
+    assert llm.client_left.wait(60)
+
+
+def test_a_follow_up_is_completed_from_the_messages_before_it(client, stocked, llm):
+    store, _ = stocked(DOCUMENTS)
+    whole = "What is the rent of the Leeds warehouse?"
+    llm.play(whole, RENT)
+    follow_up = {"role": "user", "content": [{"type": "text", "text": "What is its rent?"}]}
+    messages = [*asking(), {"role": "assistant", "content": ENDS, "refusal": None}, follow_up]
+    completion = client.chat.completions.create(model=store.id, messages=messages)
+    assert completion.citewell["question"] == whole
+    assert completion.choices[0].message.content.startswith(RENT)
+
+
+def test_an_answer_with_nothing_supported_says_so(client, stocked, llm):
+    store, _ = stocked(DOCUMENTS)
+    llm.play(INVENTED)
+    response = client.responses.create(input=QUESTION, **searching(store))
+    assert (response.citewell["status"], response.output[1].content[0].annotations) == ("abstained", [])
+    assert "withheld" in response.output_text
+    assert "zebras" not in response.to_json()
+
+
+def test_a_response_cites_a_file_after_each_sentence_and_streams_the_same(client, stocked, llm):
+    store, ids = stocked(DOCUMENTS)
+    llm.play(f"{ENDS} {INVENTED} {RENT}")
+    request = {"input": QUESTION, "include": ["file_search_call.results"], **searching(store)}
+    response = client.responses.create(**request)
+    search, message = response.output
+    assert (response.output_text, search.queries) == (f"{ENDS} {RENT}", [QUESTION])
+    assert (search.results[0].file_id, search.results[0].text) == (ids["lease.txt"], DOCUMENTS["lease.txt"])
+    assert response.model == response.citewell["generator"] != "gpt-4.1"
+    annotations = message.content[0].annotations
+    assert {each.index for each in annotations} == {len(ENDS), len(response.output_text)}
+    for each in annotations:
+        assert DOCUMENTS[client.files.retrieve(each.file_id).filename][each.start : each.end] == each.quote
+
+    events = list(client.responses.create(**request, stream=True))
+    assert [event.sequence_number for event in events] == list(range(len(events)))
+    assert [e.delta for e in events if e.type == "response.output_text.delta"] == [ENDS, f" {RENT}"]
+    assert "zebras" not in "".join(event.to_json() for event in events)
+    assert events[0].response.output == []
+    with client.responses.stream(**request) as stream:
+        assert stream.get_final_response().output[1].content[0].annotations == annotations
+
+
+def test_file_search_takes_several_stores_a_filter_and_a_most(client, stocked, llm):
+    first, _ = stocked({"policy.txt": DOCUMENTS["policy.txt"]})
+    second, _ = stocked({"lease.txt": DOCUMENTS["lease.txt"]}, {"lease.txt": {"kind": "lease"}})
+    llm.play(RENT)
+
+    def read(**options):
+        request = {"include": ["file_search_call.results"], **searching(first, second, **options)}
+        response = client.responses.create(input="How much is the rent?", **request)
+        return [result.filename for result in response.output[0].results], response.output_text == RENT
+
+    assert read() == (["lease.txt", "policy.txt"], True)
+    assert read(max_num_results=1) == (["lease.txt"], True)
+    assert read(filters={"type": "ne", "key": "kind", "value": "lease"}) == (["policy.txt"], False)
+
+
+def test_a_stored_response_is_its_askers_and_goes_with_its_sources(
+    client, stocked, llm, new_user, openai_for
+):
+    store, ids = stocked(DOCUMENTS)
+    whole = "What is the rent of the Leeds warehouse?"
+    llm.play(ENDS, whole, RENT)
+    first = client.responses.create(model=store.collection, input=QUESTION)
+    second = client.responses.create(
+        input="What is its rent?", previous_response_id=first.id, **searching(store)
+    )
+    assert (second.output[0].queries, second.output_text) == ([whole], RENT)
+    assert client.responses.retrieve(first.id) == first
+    assert client.responses.retrieve(first.id, include=["file_search_call.results"]).output[0].results
+
+    def is_gone(asker, response):
+        with pytest.raises(openai.NotFoundError):
+            asker.responses.retrieve(response.id)
+
+    is_gone(openai_for(new_user()), first)
+    client.responses.delete(second.id)
+    is_gone(client, second)
+    client.files.delete(ids["lease.txt"])
+    is_gone(client, first)
+
+
+def test_store_false_keeps_nothing(client, stocked, llm, stack):
+    store, _ = stocked(DOCUMENTS)
+    llm.play(ENDS)
+    assert client.responses.create(input=QUESTION, store=False, **searching(store)).output_text == ENDS
+    client.chat.completions.create(model=store.id, messages=asking(), store=False)
+    with psycopg.connect(stack.database_url) as connection:
+        kept = "SELECT FROM answers a JOIN collections c ON c.id = a.collection_id WHERE c.name = %s"
+        assert connection.execute(kept, (store.collection,)).rowcount == 0
+
+
+def test_a_failed_generator_is_an_error_whether_or_not_the_reply_has_begun(client, stocked, llm):
+    store, _ = stocked(DOCUMENTS)
+    llm.play(Reply("boom", status=500))
+    for create in (
+        lambda **more: client.chat.completions.create(model=store.id, messages=asking(), **more),
+        lambda **more: client.responses.create(input=QUESTION, **searching(store), **more),
+    ):
+        with pytest.raises(openai.InternalServerError) as whole:
+            create()
+        with pytest.raises(openai.APIError) as streamed:
+            list(create(stream=True))
+        assert (whole.value.status_code, whole.value.type) == (503, "server_error")
+        assert streamed.value.code == whole.value.code
+
+
+def test_anothers_store_is_as_missing_as_an_unknown_model(client, new_user, openai_for):
+    store, other = client.vector_stores.create(), openai_for(new_user())
+    for model in (store.id, store.collection, "gpt-4o"):
+        with pytest.raises(openai.NotFoundError) as refusal:
+            other.chat.completions.create(model=model, messages=asking(), stream=True)
+        assert refusal.value.code == "model_not_found"
+    with pytest.raises(openai.NotFoundError):
+        other.responses.create(input=QUESTION, stream=True, **searching(other.vector_stores.create(), store))
+
+
+def test_an_option_that_cannot_be_honoured_is_refused_by_name(client):
+    store = client.vector_stores.create()
+    chat = partial(client.chat.completions.create, model=store.id, messages=asking())
+    respond = partial(client.responses.create, input=QUESTION, **searching(store))
+    picture = [{"type": "image_url", "image_url": {"url": "data:image/png;base64,"}}]
+    for param, create, options in (
+        ("n", chat, {"n": 2}),
+        ("stop", chat, {"stop": ["."]}),
+        ("logprobs", chat, {"logprobs": True}),
+        ("tools", chat, {"tools": [{"type": "function", "function": {"name": "f"}}]}),
+        ("response_format", chat, {"response_format": {"type": "json_object"}}),
+        ("messages", chat, {"messages": asking(picture)}),
+        ("messages", chat, {"messages": asking(" ")}),
+        ("messages", chat, {"messages": asking("word " * 2000)}),
+        ("top_k", chat, {"extra_body": {"top_k": 5}}),
+        ("tools", respond, {"tools": [{"type": "web_search"}]}),
+        ("tool_choice", respond, {"tool_choice": "none"}),
+        ("background", respond, {"background": True}),
+        ("input", respond, {"input": [{"type": "function_call_output", "call_id": "1", "output": "2"}]}),
+        ("score_threshold", respond, searching(store, ranking_options={"score_threshold": 0.5})),
+    ):
+        with pytest.raises(openai.BadRequestError) as refusal:
+            create(**options)
+        assert refusal.value.param == param
