@@ -1,7 +1,7 @@
-"""What `bench retrieval` and `bench peers` share: finding a judged set, and loading it."""
+"""What the benchmarks and `eval grounding` share: finding a judged set, and loading it."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -54,16 +54,26 @@ def chosen_cases(source: Path, split: str, sample: int | None) -> Sequence[Case]
     return [replace(case, question=case.question[:MAX_QUERY_CHARACTERS]) for case in cases]
 
 
-def load_set(client: Client, folder: Path, *, model: str | None = None, language: str | None = None) -> str:
-    """The name of the set's collection, once it is ready under this model, or else the server's default."""
-    collection = collection_for(client, folder)
+def load_set(
+    client: Client,
+    folder: Path,
+    *,
+    model: str | None = None,
+    language: str | None = None,
+    without: Set[str] = frozenset(),
+) -> str:
+    """The name of the set's collection, once it is ready under this model, or else the server's default.
+
+    `without` holds the ids of documents to leave out.
+    """
+    collection = collection_for(client, folder, without)
     client.put_collection(collection, unlisted=True, language=language)
     # This also cuts the documents again if the chunker has changed since the last run.
     fields = {"model": model_named(model) or "default"}
     wait_for_switch(
         client, client.request("POST", collection_path(collection, "/reindex"), Reindexing, json=fields)
     )
-    documents = wait_for(client, collection, mirror_corpus(client, collection, folder))
+    documents = wait_for(client, collection, mirror_corpus(client, collection, folder, without))
     if failed := [document for document in documents if document.error]:
         report(failed[:FAILURES_SHOWN])
         err.print(f"{len(failed)} of {len(documents)} documents failed, and cannot be found.", style="yellow")

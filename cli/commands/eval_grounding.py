@@ -1,6 +1,7 @@
 """`citewell eval grounding`."""
 
-import tempfile
+import re
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -11,7 +12,7 @@ from citewell import Invalid
 from citewell.client import DEFAULT_COLLECTION
 from citewell.settings import load_settings
 from cli import evaluating, groups
-from cli.corpora import as_name, load_corpus
+from cli.benchmarking import load_set
 from cli.options import JsonOption, open_client
 from evals.lookalikes import write_lookalikes
 from evals.remote import Evals
@@ -86,15 +87,18 @@ def grounding(
         "drafted": drafted,
     }
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-    found = _read(questions, lookalikes, leave_out, sample, seed)
-    label = as_name(questions.resolve().stem) if questions else "lookalikes" if lookalikes else "gathered"
+    if lookalikes:
+        questions = load_settings().cache_dir / "sets" / f"lookalikes-{lookalikes}-seed{seed}"
+        write_lookalikes(questions, lookalikes, seed)
+    found = _read(questions, leave_out, sample, seed) if questions else None
+    label = (
+        re.sub(r"\W+", "-", questions.resolve().stem)[:60].strip("-") or "set" if questions else "gathered"
+    )
     name = suite or (f"{label}-{sample}-seed{seed}" if sample else label)
     with open_client() as client:
         evals = Evals(client)
-        if found and found.records and not collection:
-            source = str(questions.resolve()) if questions else lookalikes
-            identity = source, leave_out, seed if leave_out or lookalikes else 0
-            collection = load_corpus(client, label, identity, found.records)
+        if found and questions and questions.is_dir() and not collection:
+            collection = load_set(client, questions, without=found.left_out)
         collection = collection or DEFAULT_COLLECTION
         before = next((each for each in evals.suites(collection) if each.name == name), None)
         if not (before or found or gathers):
@@ -105,18 +109,11 @@ def grounding(
         evaluating.present(evals, evaluating.run_to_end(evals, stored, pin=pin), outputs)
 
 
-def _read(
-    path: Path | None, lookalikes: int | None, leave_out: float, size: int | None, seed: int
-) -> "QuestionSet | None":
-    from evals.grounding.questions import QuestionSet, read_questions, sample
+def _read(path: Path, leave_out: float, size: int | None, seed: int) -> "QuestionSet":
+    from evals.grounding.questions import read_questions, sample
 
-    with tempfile.TemporaryDirectory() as folder:
-        if lookalikes:
-            write_lookalikes(path := Path(folder), lookalikes, seed)
-        if path is None:
-            return None
-        found = read_questions(path, load_settings(), leave_out=leave_out, seed=seed)
-    return QuestionSet(sample(found.cases, size, seed), found.records) if size else found
+    found = read_questions(path, load_settings(), leave_out=leave_out, seed=seed)
+    return replace(found, cases=sample(found.cases, size, seed)) if size else found
 
 
 def register(app: typer.Typer) -> None:

@@ -15,8 +15,8 @@ from citewell import programs
 from citewell.errors import Invalid, Unreadable
 from citewell.records.suites import Case, Gold, case_id
 from citewell.settings import Settings
-from evals.beir import Entry, read_beir
 from evals.jsonl import read_jsonl, validated
+from evals.retrieval.judged import read_corpus, read_judgements, read_queries
 from ingest.readers import Source
 from ingest.sheets import read_sheets
 
@@ -76,10 +76,10 @@ class Row(BaseModel):
 
 @dataclass(frozen=True)
 class QuestionSet:
-    """`records` is the corpus, where the set brings its own."""
+    """`left_out` holds the ids of the documents to keep out of a folder's corpus."""
 
     cases: list[Case]
-    records: list[dict[str, str]]
+    left_out: frozenset[str] = frozenset()
 
 
 def read_questions(path: Path, settings: Settings, *, leave_out: float = 0, seed: int = 0) -> QuestionSet:
@@ -87,7 +87,7 @@ def read_questions(path: Path, settings: Settings, *, leave_out: float = 0, seed
         found = _from_folder(path, leave_out, seed)
     else:
         rows = _from_sheets(path, settings) if path.suffix.lower() in _SHEETS else read_jsonl(path, Row)
-        found = QuestionSet(list(dict.fromkeys(row.case() for row in rows)), [])
+        found = QuestionSet(list(dict.fromkeys(row.case() for row in rows)))
     if not found.cases:
         raise Invalid(f"There are no questions in {path}.")
     return found
@@ -132,16 +132,17 @@ def _cell(column: str, cell: str) -> object:
 
 def _from_folder(folder: Path, leave_out: float, seed: int) -> QuestionSet:
     """An article is the documents that share a title. Questions about one left out must be declined."""
-    beir = read_beir(folder)
-    articles = sorted({_article(entry) for entry in beir.corpus}, key=partial(_lot, seed))
+    article_of = {entry.id: entry.title or entry.id for entry in read_corpus(folder)}
+    judged = read_judgements(folder)
+    articles = sorted(set(article_of.values()), key=partial(_lot, seed))
     count = min(max(1, round(leave_out * len(articles))), len(articles) - 1) if leave_out else 0
     dropped = set(articles[:count])
-    gone = {entry.id for entry in beir.corpus if _article(entry) in dropped}
+    gone = frozenset(id for id, article in article_of.items() if article in dropped)
     cases = []
-    for query in beir.queries:
+    for query in read_queries(folder):
         metadata = query.metadata or {}
         row = validated(Row, metadata | {"question": query.text}, f"{folder}, query {query.id}")
-        evidence = tuple(gold for gold in beir.judged.get(query.id, ()) if gold.grade > 0)
+        evidence = tuple(gold for gold in judged.get(query.id, ()) if gold.grade > 0)
         about = {gold.document for gold in evidence} or {str(metadata.get("doc_id", ""))} - {""}
         asked = partial(Case, id=query.id, question=row.question)
         if row.answerable is False:
@@ -151,11 +152,7 @@ def _from_folder(folder: Path, leave_out: float, seed: int) -> QuestionSet:
             cases.append(asked(expect="absent"))
         elif not about & gone and (evidence or row.answers):
             cases.append(asked(expect="answer", answers=row.case().answers, evidence=evidence))
-    return QuestionSet(cases, [entry.record() for entry in beir.corpus if entry.id not in gone])
-
-
-def _article(entry: Entry) -> str:
-    return entry.title or entry.id
+    return QuestionSet(cases, gone)
 
 
 def _lot(seed: int, name: str) -> bytes:

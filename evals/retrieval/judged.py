@@ -4,7 +4,7 @@ import csv
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -23,6 +23,7 @@ class Entry(BaseModel):
     id: str = Field(validation_alias=AliasChoices("_id", "id"))
     title: Words = ""
     text: Words
+    metadata: dict[str, Any] | None = None
 
 
 class _Judged(BaseModel):
@@ -44,6 +45,16 @@ def read_corpus(folder: Path) -> Iterator[Entry]:
             yield entry
 
 
+def read_queries(folder: Path) -> Iterator[Entry]:
+    """Every query, judged or not."""
+    return _lines(folder / "queries.jsonl", Entry)
+
+
+def read_judgements(folder: Path, split: str = "test") -> dict[str, tuple[Gold, ...]]:
+    """By the query's id."""
+    return {id: _evidence(grades) for id, grades in _qrels(folder / "qrels" / f"{split}.tsv").items()}
+
+
 def read_cases(source: Path, split: str = "test") -> list[Case]:
     """The queries that have judgements, in the order of their file."""
     cases = (
@@ -60,15 +71,11 @@ def _case(line: _Judged) -> Case:
 
 
 def _beir_cases(folder: Path, split: str) -> list[Case]:
-    grades = _qrels(folder / "qrels" / f"{split}.tsv")
-    queries = {entry.id: entry.text for entry in _lines(folder / "queries.jsonl", Entry)}
-    if unknown := sorted(grades.keys() - queries.keys()):
+    judged = read_judgements(folder, split)
+    queries = {entry.id: entry.text for entry in read_queries(folder)}
+    if unknown := sorted(judged.keys() - queries.keys()):
         raise Invalid(f"The query {unknown[0]!r} is judged, but is not in queries.jsonl.", code="invalid_set")
-    return [
-        Case(id=id, question=text, evidence=_evidence(grades[id]))
-        for id, text in queries.items()
-        if id in grades
-    ]
+    return [Case(id=id, question=text, evidence=judged[id]) for id, text in queries.items() if id in judged]
 
 
 def _evidence(grades: dict[str, int]) -> tuple[Gold, ...]:

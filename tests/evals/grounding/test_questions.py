@@ -1,0 +1,102 @@
+"""Reading question sets as people save them, and sampling them."""
+
+import json
+
+import openpyxl
+import pytest
+
+from citewell.errors import Invalid
+from citewell.records.suites import Case, Gold, case_id
+from citewell.settings import Settings
+from evals.grounding.questions import read_questions, sample
+
+FEE, MOON = "What is Müller's fee, per year?", "Who owns the moon?"
+CASES = [
+    Case(
+        id=case_id(FEE),
+        question=FEE,
+        expect="answer",
+        answers=("€1,200", "1200"),
+        evidence=(Gold(document="müller.pdf"),),
+    ),
+    Case(id=case_id(MOON), question=MOON, expect="abstain"),
+]
+ROWS = [
+    {"question": FEE, "answers": ["€1,200", 1200], "document": "müller.pdf"},
+    {"question": MOON, "answerable": False, "author": "ignored"},
+]
+JSONL = "".join(f"{json.dumps(row, ensure_ascii=False)}\n" for row in ROWS)
+COMMAS = f'question,answer,document,answerable\n"{FEE}","€1,200|1200",müller.pdf,\n{MOON},,,no\n'
+SEMICOLONS = (
+    f"Questions for March;;;\n;;;\nQuestion;Expected answer;Document;Answerable\n"
+    f"{FEE};€1,200 | 1200;müller.pdf;\n;;;\n{MOON};;;FALSE\n"
+)
+
+
+def read(path, **options):
+    return read_questions(path, Settings(), **options)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize(("name", "text"), [("q.jsonl", JSONL), ("q.csv", COMMAS), ("q.CSV", SEMICOLONS)])
+def test_a_set_reads_the_same_however_it_was_saved(tmp_path, name, text, encoding):
+    (tmp_path / name).write_text(text, encoding, newline="\r\n")
+    assert read(tmp_path / name).cases == CASES
+
+
+def test_a_workbook_reads_as_its_csv_does(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Question", "Answers", "Document", "Answerable"])
+    book.active.append([FEE, '["€1,200", 1200]', "müller.pdf"])
+    book.active.append([MOON, None, None, False])
+    book.save(tmp_path / "q.xlsx")
+    assert read(tmp_path / "q.xlsx").cases == CASES
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("q.jsonl", "", "no questions"),
+        ("q.jsonl", '{"question": "A?"}\n{"question": ', "line 2: this is not JSON"),
+        ("q.jsonl", '{"answer": "B"}', "line 1: question: Field required"),
+        ("q.jsonl", '{"question": "A?", "quote": "B"}', "exactly one `document`"),
+        ("q.csv", "prompt,answer\nA?,B\n", "column headed `question`"),
+        ("q.csv", "question,answerable\nA?,perhaps\n", "row 2: answerable"),
+        ("q.xlsx", "not a workbook", "q.xlsx"),
+    ],
+)
+def test_a_bad_set_is_refused_with_its_place(tmp_path, name, text, cause):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(Invalid, match=cause):
+        read(tmp_path / name)
+
+
+def test_questions_about_an_article_that_is_left_out_must_be_declined(tmp_path):
+    corpus = [{"_id": f"{title}{n}", "title": title, "text": "Text."} for title in "AB" for n in "12"]
+    queries = [
+        {"_id": f"{kind} {title}", "text": "Why?", "metadata": metadata}
+        for title in "AB"
+        for kind, metadata in (
+            ("real", {"answers": ["So."], "answerable": True}),
+            ("miss", {"answers": [], "answerable": False, "doc_id": f"{title}2"}),
+        )
+    ]
+    for name, rows in (("corpus", corpus), ("queries", queries)):
+        (tmp_path / f"{name}.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    (tmp_path / "qrels").mkdir()
+    (tmp_path / "qrels/test.tsv").write_text("real A\tA1\t1\nreal B\tB1\t1\n")
+
+    assert [case.expect for case in read(tmp_path).cases] == ["answer", "near_miss"] * 2
+    found = read(tmp_path, leave_out=0.5)
+    gone, kept = "AB" if "A1" in found.left_out else "BA"
+    assert found.left_out == {f"{gone}1", f"{gone}2"}
+    expected = {f"real {gone}": "absent", f"real {kept}": "answer", f"miss {kept}": "near_miss"}
+    assert {case.id: case.expect for case in found.cases} == expected
+
+
+def test_a_sample_is_even_across_expectations_and_holds_every_smaller_one():
+    cases = [Case(id=str(n), question="?", expect="answer" if n % 5 else "absent") for n in range(100)]
+    chosen = sample(cases, 20, seed=1)
+    assert sum(case.expect == "absent" for case in chosen) == 10
+    assert sample(cases[::-1], 8, seed=1) == chosen[:8]
+    assert sample(cases, 20, seed=2) != chosen
