@@ -1,5 +1,6 @@
 """How answers and hits look in a terminal."""
 
+import json
 import textwrap
 from collections.abc import Iterable, Sequence
 
@@ -7,6 +8,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from citewell import Answer, Hit, Sentence, Span
+from citewell.records.answers import Citation, Step, Value
 from cli.output import err, out, plain
 
 PREVIEW_CHARACTERS = 300
@@ -16,12 +18,14 @@ class AnswerPrinter:
     """Prints each sentence as it arrives, numbering its citations, and then what they point to."""
 
     def __init__(self) -> None:
-        self._numbers: dict[Span, int] = {}
+        self._numbers: dict[Citation, int] = {}
         self._said: set[str] = set()
 
-    def print(self, events: Iterable[Sentence | Answer]) -> None:
+    def print(self, events: Iterable[Step | Sentence | Answer]) -> None:
         for event in events:
-            if isinstance(event, Sentence):
+            if isinstance(event, Step):
+                _print_step(event)
+            elif isinstance(event, Sentence):
                 self._sentence(event)
             else:
                 self._close(event)
@@ -37,10 +41,17 @@ class AnswerPrinter:
             line.append(f" (sources disagree:{self._markers(sentence.conflicts)})", "yellow")
         out.print(line)
 
-    def _markers(self, spans: Sequence[Span]) -> str:
-        return "".join(f" [{self._numbers.setdefault(span, len(self._numbers) + 1)}]" for span in spans)
+    def _value(self, value: Value) -> None:
+        line = plain(f"{value.path.removeprefix('/')}: {json.dumps(value.value, ensure_ascii=False)}")
+        line.append(self._markers(value.citations), "cyan")
+        out.print(Text.assemble(line, plain(f" ({value.reason})" if value.reason else "", "yellow")))
+
+    def _markers(self, cited: Sequence[Citation]) -> str:
+        return "".join(f" [{self._numbers.setdefault(each, len(self._numbers) + 1)}]" for each in cited)
 
     def _close(self, answer: Answer) -> None:
+        for value in answer.values:
+            self._value(value)
         if answer.status == "abstained":
             out.print(plain(answer.text or answer.reason or "", "yellow"))
             if answer.nearest:
@@ -48,16 +59,16 @@ class AnswerPrinter:
                 print_hits(answer.nearest)
         elif self._numbers:
             out.print()
-        for span, number in self._numbers.items():
-            out.print(Text.assemble((f"[{number}] ", "cyan"), plain(place(span), "bold")))
-            if (quote := _one_line(span.quote)) not in self._said:
+        for citation, number in self._numbers.items():
+            out.print(Text.assemble((f"[{number}] ", "cyan"), plain(_source(citation), "bold")))
+            if (quote := _one_line(citation.quote)) not in self._said:
                 out.print(Padding.indent(plain(f"“{quote}”"), 4))
         if answer.withheld:
             out.print(
                 f"\n{_count(len(answer.withheld), 'sentence')} withheld by the checker.", style="yellow"
             )
         print_notices(answer.notices)
-        drew = f"From {_count(answer.documents_cited, 'document')}, by" if answer.sentences else "By"
+        drew = f"From {_count(answer.documents_cited, 'document')}, by" if self._numbers else "By"
         out.print(plain(f"\n{drew} {answer.generator}.", "dim"))
 
 
@@ -85,6 +96,19 @@ def place(span: Span) -> str:
     ]
     parts += [f"§ {textwrap.shorten(heading, 60, placeholder='…')}" for heading in span.headings[-1:]]
     return ", ".join([*parts, f"characters {span.start}–{span.end}"])
+
+
+def _print_step(step: Step) -> None:
+    call = f"{step.tool} {json.dumps(step.arguments, ensure_ascii=False)}"
+    outcome = step.summary if step.status == "done" else f"{step.status}: {step.summary}"
+    err.print(plain(_one_line(f"Step {step.number}: {call} → {outcome}"), "dim"))
+
+
+def _source(citation: Citation) -> str:
+    if isinstance(citation, Span):
+        return place(citation)
+    names = dict.fromkeys(table.document_name for table in citation.tables)
+    return f"{', '.join(names)}, {_one_line(citation.sql)}"
 
 
 def _one_line(text: str) -> str:

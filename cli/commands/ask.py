@@ -4,7 +4,7 @@ import hashlib
 import os
 import socket
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -16,6 +16,7 @@ from cli.folders import Patterns, list_files
 from cli.ingesting import carry_out
 from cli.options import FilterOption, JsonOption, json_object, open_client
 from cli.output import print_json
+from cli.surveying import ask_each
 
 
 def ask(
@@ -30,19 +31,38 @@ def ask(
     filter: FilterOption = None,
     strict: Annotated[bool, typer.Option("--strict", help="Check against the strict threshold.")] = False,
     flag: Annotated[bool, typer.Option("--flag", help="Show and flag what would be withheld.")] = False,
+    agent: Annotated[
+        bool, typer.Option("--agent", help="Let the LLM search, read and query in steps.")
+    ] = False,
+    schema: Annotated[
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, help="Answer as an object of this JSON schema."),
+    ] = None,
+    each: Annotated[bool, typer.Option("--each", help="Ask every matching document in turn.")] = False,
+    csv: Annotated[Path | None, typer.Option(dir_okay=False, help="Save the answers of --each here.")] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Print an answer in which every sentence cites its source and has been checked against it."""
     if not question.strip():
         raise typer.BadParameter("it is empty.", param_hint="QUESTION")
-    fields = {
+    if each and (agent or schema):
+        raise typer.BadParameter("it cannot be used with --agent or --schema.", param_hint="--each")
+    if csv and not (each and csv.parent.is_dir()):
+        raise typer.BadParameter("it needs --each, and a folder that exists.", param_hint="--csv")
+    fields: dict[str, Any] = {
         "filter": json_object(filter, "--filter"),
         "strict": strict,
         "unsupported": "flag" if flag else "withhold",
     }
+    if agent:
+        fields["agent"] = True
+    if schema:
+        fields["schema"] = json_object(schema.read_text("utf-8-sig", "replace"), "--schema")
     with open_client() as client:
         name = _mirror(client, docs) if docs else collection or DEFAULT_COLLECTION
-        if as_json:
+        if each:
+            ask_each(client, name, {"question": question, **fields}, as_json=as_json, csv=csv)
+        elif as_json:
             print_json(client.ask(name, question, **fields))
         else:
             AnswerPrinter().print(client.ask_stream(name, question, **fields))

@@ -1,0 +1,59 @@
+"""A survey's answers as a spreadsheet, in which nobody's text can become a formula."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+
+from citewell.records.answers import Answer, Sentence
+from citewell.records.spans import Span
+from citewell.records.surveys import SurveyRow
+
+COLUMNS = ("document", "status", "answer", "quotes", "locations", "document_id", "answer_id")
+
+# Spreadsheets also read the full-width signs, and some split on `;` or a line break whatever the quoting.
+_FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@＝＋－＠])")
+_CONTROL = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+
+
+def as_csv(rows: Iterable[SurveyRow]) -> bytes:
+    """UTF-8 with a byte-order mark, without which Excel guesses another encoding."""
+    file = io.StringIO()
+    writer = csv.writer(file, quoting=csv.QUOTE_ALL)
+    writer.writerow(COLUMNS)
+    writer.writerows([_FORMULA.sub(r"\1'", _CONTROL.sub("", cell)) for cell in cells(row)] for row in rows)
+    return file.getvalue().encode("utf-8-sig")
+
+
+def cells(row: SurveyRow) -> tuple[str, ...]:
+    """One for each of the `COLUMNS`. The answer's [1], [2] refer to the row's quotes and locations."""
+    if row.answer is None:
+        return (
+            row.document_name,
+            "error" if row.error else "waiting",
+            row.error or "",
+            "",
+            "",
+            row.document_id,
+            "",
+        )
+    spans = list(dict.fromkeys(span for sentence in row.answer.sentences for span in sentence.spans))
+    quotes = "\n".join(f"[{number}] {span.quote}" for number, span in enumerate(spans, 1))
+    places = "\n".join(f"[{number}] {_location(span)}" for number, span in enumerate(spans, 1))
+    text = _cited(row.answer, spans)
+    return row.document_name, row.answer.status, text, quotes, places, row.document_id, row.answer.id
+
+
+def _cited(answer: Answer, spans: list[Span]) -> str:
+    def marked(sentence: Sentence) -> str:
+        flag = "" if sentence.verdict == "supported" else f"({sentence.verdict}) "
+        markers = "".join(f"[{spans.index(span) + 1}]" for span in sentence.spans)
+        return f"{flag}{sentence.text} {markers}".rstrip()
+
+    return " ".join(map(marked, answer.sentences)) or answer.text
+
+
+def _location(span: Span) -> str:
+    parts = {"page": span.page, "slide": span.slide, "sheet": span.sheet, "row": span.row}
+    named = [f"{name} {value}" for name, value in parts.items() if value is not None]
+    return ", ".join([*named, f"version {span.version}", f"characters {span.start} to {span.end}"])

@@ -1,0 +1,31 @@
+import csv
+import io
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from citewell.export import COLUMNS, as_csv
+from citewell.records.surveys import SurveyRow
+
+
+def exported(name):
+    return as_csv([SurveyRow(document_id="id", document_name=name, answer=None, error=name)])
+
+
+def cells(content, delimiter=","):
+    return list(csv.reader(io.StringIO(content.decode("utf-8-sig"), newline=""), delimiter=delimiter))
+
+
+@pytest.mark.parametrize("name", ['Müller, "A–Z"; 2026.pdf', "two\nlines", "a=b+c", "合同.docx"])
+def test_ordinary_text_comes_back_as_it_was(name):
+    content = exported(name)
+    assert content.startswith("\ufeff".encode())
+    assert cells(content) == [list(COLUMNS), [name, "error", name, "", "", "id", ""]]
+
+
+@settings(derandomize=True, max_examples=300)
+@given(st.text('=+-@＝ ,;\t\r\n"\0\x1bA', max_size=8), st.sampled_from(",;\t"))
+def test_no_cell_begins_a_formula_whichever_separator_the_spreadsheet_expects(text, delimiter):
+    starts = {cell.lstrip()[:1] for row in cells(exported(text), delimiter) for cell in row}
+    assert not starts & set("=+-@＝")

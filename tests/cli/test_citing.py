@@ -1,0 +1,45 @@
+"""How the agent's steps, SQL citations and structured answers look in a terminal."""
+
+from citewell import Answer, Sentence, Span
+from citewell.records.answers import Step, Value
+from citewell.records.tables import QueryCitation, TableSource
+from cli.citing import AnswerPrinter
+
+SPAN = Span(document_id="1", document_name="lease.txt", version=1, start=0, end=17, quote="Rent is 900 euros")
+
+
+def answer(**fields):
+    usual = {"id": "1", "question": "?", "status": "answered", "text": "", "sentences": (), "withheld": ()}
+    return Answer(**usual | fields, reason=None, documents_cited=1, generator="model", backend="faiss")
+
+
+def test_steps_go_to_standard_error_and_a_figure_cites_its_query(capsys):
+    table = TableSource(table="fees", document_id="1", document_name="fees.csv", version=1, sheet=None)
+    query = QueryCitation(
+        sql="SELECT sum(fee)\nFROM fees", columns=("sum",), rows=((300,),), tables=(table,), quote="sum: 300"
+    )
+    step = Step(
+        number=2,
+        tool="run_query",
+        arguments={},
+        status="failed",
+        summary="No\x1b[2J.",
+        needless=True,
+        seconds=1,
+    )
+    sentence = Sentence(text="The fees come to 300.", verdict="supported", score=1, citations=(query,))
+    AnswerPrinter().print([step, sentence, answer(sentences=(sentence,))])
+    printed = capsys.readouterr()
+    assert printed.err == "Step 2: run_query {} → failed: No[2J.\n"
+    assert (
+        "The fees come to 300. [1]\n\n[1] fees.csv, SELECT sum(fee) FROM fees\n    “sum: 300”" in printed.out
+    )
+
+
+def test_each_value_of_a_structured_answer_has_its_citation_or_its_reason(capsys):
+    values = (
+        Value(path="/rent", value=900, citations=(SPAN,)),
+        Value(path="/term", value=None, reason="Not stated."),
+    )
+    AnswerPrinter().print([answer(values=values)])
+    assert "rent: 900 [1]\nterm: null (Not stated.)\n\n[1] lease.txt" in capsys.readouterr().out
