@@ -38,7 +38,7 @@ def judge(
     for change in changes:
         if change.regressed and change.arm == gated:
             failures[f"regression {change.metric}"] = _regression(change)
-    if baseline and not any(change.arm == gated for change in changes):
+    if baseline and before.get(gated, {}).keys().isdisjoint(scores.get(gated, {})):
         failures["baseline"] = "The baseline has no case in common with this run. Pin a newer one."
     return Verdict(
         passed=not failures,
