@@ -37,8 +37,9 @@ def start(
         grant = collections.find(connection, caller, collection)
         connection.execute("SELECT FROM users WHERE id = %s FOR NO KEY UPDATE", (caller.id,))
         same = connection.execute(
-            """SELECT id::text, error FROM surveys WHERE collection_id = %s AND asker_id = %s AND question = %s
-               AND options = %s AND (finished_at IS NULL OR error IS NOT NULL)""",
+            """SELECT id::text, error FROM surveys
+               WHERE collection_id = %s AND asker_id = %s AND question = %s AND options = %s
+                 AND (finished_at IS NULL OR error IS NOT NULL)""",
             (grant.id, caller.id, question, Jsonb(options)),
         ).fetchone()
         if same is None or same.error is not None:
@@ -65,7 +66,8 @@ def rows(database: Database, caller: Caller, survey_id: str) -> list[SurveyRow]:
     """In order of the documents' names."""
     query = sql.SQL(
         """SELECT d.id::text AS document_id, d.name AS document_name, a.answer,
-                  CASE WHEN r.asked AND a.id IS NULL THEN coalesce(r.error, 'Its answer was deleted.') END AS error
+                  CASE WHEN r.asked AND a.id IS NULL
+                       THEN coalesce(r.error, 'Its answer was deleted.') END AS error
            FROM survey_rows r JOIN documents d ON d.key = r.document_key
            JOIN collections c ON c.id = d.collection_id
            LEFT JOIN answers a ON a.id = r.answer_id AND {}

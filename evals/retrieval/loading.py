@@ -11,11 +11,10 @@ from evals.retrieval.judged import read_corpus
 
 
 def collection_for(client: Client, folder: Path, without: Set[str] = frozenset()) -> str:
-    """One for each user, folder and choice of documents, so that a run can be compared with those before it."""
+    """One for each user, folder and choice of documents, so that a run can be compared with earlier ones."""
     place = folder.resolve()
-    digest = hashlib.sha256(repr((client.me().name, place.as_uri(), *sorted(without))).encode()).hexdigest()[
-        :10
-    ]
+    identity = client.me().name, place.as_uri(), *sorted(without)
+    digest = hashlib.sha256(repr(identity).encode()).hexdigest()[:10]
     return f"bench-{re.sub(r'[^A-Za-z0-9.-]+', '-', place.name)[:60]}-{digest}"
 
 
