@@ -44,7 +44,7 @@ class Record(DocumentFields):
 
     name: Text
     text: Text
-    title: Annotated[Text, Field(max_length=4000)] = ""
+    title: Annotated[Text, Field(max_length=4000)] | None = None
 
 
 def _may_write(app: App, caller: Writer, name: str) -> Caller:
@@ -130,15 +130,16 @@ def _records(body: bytes, limit: int) -> list[uploads.Upload]:
     except UnicodeDecodeError as error:
         raise Invalid(f"The body must be UTF-8, and byte {error.start} is not.") from None
     lines = [(number, line) for number, line in enumerate(io.StringIO(text, newline=None), 1) if line.strip()]
-    if not lines:
-        raise Invalid("The body holds no records. Send one JSON object on each line.")
+    if not lines or lines[0][1].lstrip().startswith("["):
+        found = "is a JSON array" if lines else "holds no records"
+        raise Invalid(f"The body {found}. Send one JSON object on each line.")
     if len(lines) > limit:
         raise TooLarge(f"{len(lines):,} records are more than the {limit:,} that one request may hold.")
     batch = []
     for number, line in lines:
         where = f"Line {number}: "
         record = _validated(Record, parse_json(line, where), where)
-        content = json.dumps({"title": record.title, "text": record.text}, ensure_ascii=False).encode()
+        content = json.dumps({"title": record.title or "", "text": record.text}, ensure_ascii=False).encode()
         batch.append(
             uploads.Upload(name=record.name, content=io.BytesIO(content), source="record", edit=record.edit())
         )

@@ -22,8 +22,8 @@ from ingest.titles import one_line
 
 _SHOWN_HEADERS = ("From", "To", "Cc", "Date")
 _ENCRYPTED = ("multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime")
-# Mail servers may pad lines, and Python then misses quoted-printable's "=" at the end of one.
-_PADDING = re.compile(rb"=[ \t]+(?=\r?\n)")
+# Mail servers may pad lines, and Python then misses a part's encoding, and the "=" that joins two lines.
+_PADDING = re.compile(rb"(=|\nContent-Transfer-Encoding: *[\w-]+)[ \t]+(?=\r?\n)", re.IGNORECASE)
 # A picture in the body that is smaller than this is a logo or an icon, not a page.
 _LARGEST_LOGO = 30_000
 
@@ -34,7 +34,7 @@ def read(source: Source, draft: Draft) -> None:
         content = decode(content).encode()
     if b"\n" not in content:
         content = content.replace(b"\r", b"\n")
-    message = email.message_from_bytes(_PADDING.sub(b"=", content.lstrip()), policy=email.policy.default)
+    message = email.message_from_bytes(_PADDING.sub(rb"\1", content.lstrip()), policy=email.policy.default)
     if not message.keys():
         raise failures.damaged("it has no mail headers")
     draft.title = one_line(str(message.get("Subject", "")))

@@ -116,7 +116,7 @@ def test_mail_is_read_once_with_its_attachments_and_warns_of_those_it_cannot_rea
 def test_quoted_printable_mail_survives_any_line_ending(ending):
     lines = [b"Subject: Hi", b"Content-Type: text/plain; charset=latin-1"]
     head = b"\n".join([*lines, b"Content-Transfer-Encoding: quoted-printable", b"", b""])
-    content = head.replace(b"\n", ending.lstrip(b" ")) + b"The caf=E9 is ope=" + ending + b"n."
+    content = head.replace(b"\n", ending).replace(b"\n  \n", b"\n\n") + b"The caf=E9 is ope=" + ending + b"n."
     assert read("a.eml", content).text == "Hi\n\nThe café is open."
 
 
