@@ -1,4 +1,4 @@
-"""How every failure leaves the API: `{"error": {"code", "message"}}`, and under /v1 as OpenAI has it."""
+"""How every failure leaves the API: `{"error": {"code", "message"}}`, or in OpenAI's or MCP's own shape."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ from citewell.records.documents import Failure
 
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "5"}}
 _PROBLEMS_SHOWN = 5
+# JSON-RPC leaves the codes outside -32768 to -32000 to applications.
+_JSON_RPC_REFUSED = -31000
 _OPENAI_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 
 
@@ -89,4 +91,7 @@ async def _respond(request: Request, error: Exception) -> JSONResponse:
     if request.scope["path"].startswith("/v1/"):
         known = error if isinstance(error, CitewellError) else CitewellError(message, code=code)
         return JSONResponse({"error": openai_error(known, status)}, 400 if status == 422 else status, headers)
+    if request.scope["path"] == "/mcp":  # Its clients show the message of no other shape.
+        failure = {"code": _JSON_RPC_REFUSED, "message": message, "data": {"code": code}}
+        return JSONResponse({"jsonrpc": "2.0", "id": None, "error": failure}, status, headers)
     return JSONResponse({"error": {"code": code, "message": message}}, status, headers)

@@ -23,12 +23,16 @@ KEEP_ALIVE_SECONDS = 15
 _log = logging.getLogger(__name__)
 
 
+def take_slot(slots: threading.Semaphore) -> None:
+    if not slots.acquire(blocking=False):
+        raise Busy("Too many questions are being answered. Try again in a moment.")
+
+
 class Relay(Generic[T]):
     """The items of `work(cancelled)`, for the event loop. Make one only once the request's body is read."""
 
     def __init__(self, request: Request, slots: threading.Semaphore, work: Work[T]) -> None:
-        if not slots.acquire(blocking=False):
-            raise Busy("Too many questions are being answered. Try again in a moment.")
+        take_slot(slots)
         self._loop = asyncio.get_running_loop()
         self._items: asyncio.Queue[T | Exception] = asyncio.Queue()
         self._cancelled = threading.Event()

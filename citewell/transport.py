@@ -16,6 +16,8 @@ from citewell import errors
 T = TypeVar("T")
 
 BUSY_TRIES = 5
+# A company's proxy cannot reach this machine's own server, and must not see its key.
+UNPROXIED = {f"all://{host}": None for host in ("127.0.0.1", "localhost", "[::1]")}
 
 _ERRORS: dict[int, type[errors.CitewellError]] = {
     kind.status: kind for kind in errors.CitewellError.__subclasses__()
@@ -33,8 +35,7 @@ class Transport:
             base_url=self.url,
             headers={"Authorization": f"Bearer {key.strip()}"},
             timeout=httpx.Timeout(timeout, connect=10),
-            # A company's proxy cannot reach this machine's own server, and must not see its key.
-            mounts={f"all://{host}": None for host in ("127.0.0.1", "localhost", "[::1]")},
+            mounts=UNPROXIED,
         )
 
     def request(self, method: str, path: str, into: type[T], **options: Any) -> T:

@@ -35,6 +35,7 @@ class Toolbox:
     database: Database
     searcher: Searcher
     tables: Tables
+    tools: tuple[Tool[Any], ...] = TOOLS
 
     def call(
         self, reach: Reach, name: str, arguments: Mapping[str, Any], cancelled: threading.Event | None = None
@@ -42,7 +43,7 @@ class Toolbox:
         """A mistake in the call is a result that says what to try next. Only an outage is raised."""
         context = Context(self.database, self.searcher, self.tables, reach, cancelled or threading.Event())
         try:
-            tool, given = validate(TOOLS, name, arguments)
+            tool, given = validate(self.tools, name, arguments)
             with tracing.span(f"execute_tool {tool.name}"):
                 tracing.annotate(
                     {
