@@ -16,6 +16,7 @@ from cli.stack.supervisor import Supervisor
 from cli.stack.valkey import prepare_valkey
 from tests.local_stack import Stack, temporary_home
 from tests.scripted_llm import Reply, ScriptedLLM
+from tests.webhook import Webhook
 
 # These say where things are on this machine. Any other setting could point a test at real data.
 KEPT = ("CITEWELL_TEST_", "CITEWELL_THREADS", "CITEWELL_CACHE_DIR", "CITEWELL_CONDA_", "CITEWELL_PROGRAMS_")
@@ -140,9 +141,16 @@ def admin(stack):
 
 @pytest.fixture(scope="session")
 def llm_stack():
-    """A shared stack whose generator is scripted: see `llm`. It gives up on one that is silent for 5 s."""
-    with ScriptedLLM() as scripted, Stack(llm_url=scripted.url, llm_timeout=5) as shared:
-        shared.llm = scripted
+    """A shared stack whose generator is scripted: see `llm`. It gives up on one that is silent for 5 s.
+
+    `.webhook.posts` holds what it has posted about failed eval runs.
+    """
+    with (
+        ScriptedLLM() as scripted,
+        Webhook() as webhook,
+        Stack(llm_url=scripted.url, llm_timeout=5, eval_webhook_url=webhook.url) as shared,
+    ):
+        shared.llm, shared.webhook = scripted, webhook
         yield shared.start()
 
 

@@ -1,0 +1,166 @@
+"""Grounding runs through the real worker and ask route, and the gate over them."""
+
+import csv
+import json
+from xml.etree import ElementTree
+
+import lxml.html
+import pytest
+
+from citewell import Client
+from citewell.records.suites import Case
+from evals.remote import Evals
+from tests.evals.grounding.handbook import CASES, FACTS, SENTENCES, figures, finished, honest, inventive
+from tests.local_stack import eventually
+
+PIPELINE = {"arms": ["pipeline"]}
+
+
+def run_suite(evals, collection, cases=None, **fields):
+    return finished(evals, evals.start(evals.put_suite(collection, "trial", "grounding", cases, **fields).id))
+
+
+def test_the_gate_fails_once_the_generator_is_made_worse(llm_stack, llm, citewell, handbook, tmp_path):
+    questions, page, xml = tmp_path / "questions.csv", tmp_path / "report.html", tmp_path / "junit.xml"
+    with questions.open("w") as file:
+        rows = [(case.question, *case.answers, case.id) for case in CASES]
+        csv.writer(file).writerows([("question", "answer", "document"), *rows])
+    command = "eval", "grounding", questions, "-c", handbook
+
+    llm.play(honest)
+    good = json.loads(citewell(*command, "--arm", "pipeline", "--require", "correct=0.8", "--json").stdout)
+    scores = good["metrics"]["pipeline"]
+    assert [scores[name] for name in ("correct", "draft_support", "citation_precision")] == [1, 1, 1]
+    assert scores["prompt_tokens"] > scores["completion_tokens"] > 0
+    made_with = good["run"]["provenance"]
+    assert {"generator", "checker", "embedder", "prompt_version", "corpus_version"} <= made_with.keys()
+
+    llm.play(inventive)
+    llm_stack.webhook.refusals.append(500)
+    bad = citewell(*command, "--html", page, "--junit", xml, status=1)
+    assert "Draft sentences supported went from 100.0% to 0.0%" in bad.stderr
+    assert "Holds the gold answer is 0.0%, and must be at least 80.0%" in bad.stderr
+    assert all(case.question in bad.stdout.partition("Cases that got worse")[2] for case in CASES)
+
+    failed = {test.get("name") for test in ElementTree.parse(xml).iterfind(".//testcase[failure]")}
+    assert {"threshold correct", "regression correct", "regression draft_support"} <= failed
+    assert "regression retrieved" not in failed
+    assert {"Trends", "Cases that got worse"} <= set(lxml.html.parse(page).xpath("//h2/text()"))
+
+    [latest, baseline] = json.loads(citewell("eval", "runs", good["run"]["suite_id"], "--json").stdout)
+    assert latest["verdict"]["baseline_id"] == baseline["id"] == good["run"]["id"]
+    [post] = eventually(lambda: llm_stack.webhook.about(latest["id"]))
+    assert "went from 100.0% to 0.0%" in post["text"]
+    assert "boiler" not in json.dumps(post)
+    assert not llm_stack.webhook.about(baseline["id"])
+
+
+def test_the_gate_fails_once_retrieval_is_made_worse(llm, llm_admin, evals, handbook):
+    llm.play(honest)
+    good = run_suite(evals, handbook, CASES, options=PIPELINE)
+    assert good.verdict.passed
+
+    # Tickets that repeat a question outrank the page that answers it.
+    tickets = [
+        {"name": f"ticket-{number}-{case.id}", "text": f"{case.question} Ticket {number}: {case.question}"}
+        for case in CASES
+        for number in range(14)
+    ]
+    llm_admin.upload_records(handbook, tickets)
+    llm_admin.wait_for_collection(handbook)
+    bad = run_suite(evals, handbook)
+    assert {"regression retrieved", "regression correct"} <= bad.verdict.failures.keys(), figures(bad)
+    assert bad.provenance["corpus_version"] != good.provenance["corpus_version"]
+
+
+def test_the_model_alone_is_compared_with_retrieval_by_default(llm, evals, handbook):
+    def from_memory_unless_given_sources(request):
+        return honest(request) if "<source>" in request["messages"][-1]["content"] else inventive(request)
+
+    llm.play(from_memory_unless_given_sources)
+    run = run_suite(evals, handbook, CASES[:2])
+    assert (run.arms, run.done, run.verdict.passed) == (("pipeline", "model"), 4, True)
+    assert [(figures(run, arm)["correct"], figures(run, arm)["draft_support"]) for arm in run.arms] == [
+        (1, 1),
+        (0, 0),
+    ]
+    [contrast] = [change for change in run.verdict.contrasts if change.metric == "correct"]
+    assert (contrast.arm, contrast.worse) == ("model", 2)
+
+
+def test_the_agent_is_scored_with_its_steps_needless_calls_and_unfinished_runs(llm, evals, handbook):
+    def going_in_circles_about_the_boiler(request):
+        if "response_format" not in request:
+            return honest(request)
+        question = request["messages"][1]["content"].removeprefix("Question: ")
+        again = {"tool": "search", "arguments": {"query": question}}
+        return json.dumps(again if "boiler" in question else {"tool": "finish", "arguments": {}})
+
+    llm.play(going_in_circles_about_the_boiler)
+    scores = figures(run_suite(evals, handbook, CASES[:2], options={"arms": ["agent"]}), "agent")
+    assert [scores[name] for name in ("correct", "steps", "needless_calls", "unfinished")] == [1, 2, 1, 0.5]
+
+
+def test_another_judge_can_doubt_what_the_gate_let_through(llm, evals, handbook):
+    case = Case(id="1", question=FACTS["boiler"][0], expect="answer", answers=("9 months",))
+    llm.play("The boiler gets a service every 9 months.", "No")
+    run = run_suite(evals, handbook, [case], options=PIPELINE | {"judge": "llm"})
+    assert [figures(run)[name] for name in ("correct", "withheld", "draft_support")] == [1, 0, 0]
+    assert run.provenance["judge"] != run.provenance["checker"]
+
+
+def test_real_questions_and_ratings_become_cases_and_stay_their_askers(
+    llm_stack, llm, llm_admin, evals, handbook
+):
+    user = llm_admin.create_user(f"asker-{handbook}")
+    llm_admin.put_collection(handbook, readers=[f"user:{user.name}"])
+    llm.play(honest)
+    with Client(llm_stack.url, user.key) as asker:
+        _, corrected = (asker.ask(handbook, FACTS[name][0]) for name in ("boiler", "leave"))
+        rating = {"rating": "down", "correction": "30 days", "share": True}
+        asker.send("POST", f"/api/answers/{corrected.id}/feedback", json=rating)
+
+        run = run_suite(evals, handbook, options=PIPELINE | {"recent": 5, "rated": True})
+        assert (run.done, figures(run)["answered"], figures(run)["correct"]) == (2, 1, 0)
+        assert [result.case.origin for result in evals.results(run.id)] == ["rated"]
+        assert {result.case.origin for result in Evals(asker).results(run.id)} == {"rated", "asked"}
+    assert b"boiler" not in evals.report(run.id, "report.html")
+    # The run's own questions are nobody's, and so do not come back as recent ones.
+    assert run_suite(evals, handbook).done == 2
+
+
+def test_drafted_questions_are_checked_against_their_passage_and_marked(llm, llm_admin, evals, handbook):
+    text = f"This page was approved by the facilities team at its spring meeting. {SENTENCES['boiler']}"
+    llm_admin.upload_records(handbook, [{"name": "boiler", "text": text}])
+    llm_admin.wait_for_collection(handbook)
+    question = FACTS["boiler"][0]
+
+    llm.play(json.dumps({"question": question, "answer": "5 years"}))
+    run = run_suite(evals, handbook, options=PIPELINE | {"drafted": 1})
+    assert (run.status, run.verdict.failures) == ("failed", {"run": "The suite has no cases to run."})
+
+    llm.play(json.dumps({"question": question, "answer": "9 months"}), honest)
+    run = run_suite(evals, handbook)
+    [case] = evals.cases(run.suite_id)
+    assert (case.origin, case.evidence[0].quote) == ("model-labelled", SENTENCES["boiler"])
+    assert figures(run)["evidence_hit"] == 1
+    assert any("model-labelled" in notice for notice in run.notices)
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "cause"),
+    [
+        ((), 2, "give QUESTIONS"),
+        (("--rated", "--require", "correct"), 2, "correct=0.8"),
+        (("--rated", "--nightly", "25:00"), 2, "02:30"),
+        (("--rated", "--require", "corect=0.8"), 1, "no metric 'corect'"),
+        (("--rated", "--require", "correct=80"), 1, "from 0 to 1"),
+        (("--rated", "--nightly", "02:00", "--timezone", "Berlin"), 1, "not an IANA time zone"),
+        (("--suite", "unknown"), 1, "no suite 'unknown'"),
+    ],
+)
+def test_a_mistake_in_the_options_is_named(citewell, llm_admin, options, status, cause):
+    result = citewell(
+        "eval", "grounding", "-c", llm_admin.put_collection("mistakes").name, *options, status=status
+    )
+    assert cause in result.stderr + str(result.exception)
