@@ -1,5 +1,7 @@
 """How every failure leaves the API: `{"error": {"code", "message"}}`, or in OpenAI's or MCP's own shape."""
 
+import errno
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -11,11 +13,12 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from api.requests import note
-from citewell.errors import Busy, CitewellError, Invalid, TooLarge
+from citewell.errors import Busy, CitewellError, Invalid, TooLarge, Unavailable
 from citewell.records.documents import Failure
 
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "5"}}
 _PROBLEMS_SHOWN = 5
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 # JSON-RPC leaves the codes outside -32768 to -32000 to applications.
 _JSON_RPC_REFUSED = -31000
 _OPENAI_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
@@ -47,6 +50,9 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
 def install(app: FastAPI) -> None:
     for kind in (CitewellError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _respond)
+    app.add_exception_handler(OSError, _respond_if_full)
+    # Python picks this folder once, by a trial write. On a full disk it would say that there is none.
+    tempfile.gettempdir()
 
 
 def invalid(problems: Sequence[Any], where: str = "") -> Invalid:
@@ -67,6 +73,13 @@ def openai_error(error: CitewellError, status: int | None = None) -> dict[str, s
         "param": error.param if isinstance(error, Refused) else None,
         "code": "invalid_api_key" if status == 401 else error.code,
     }
+
+
+async def _respond_if_full(request: Request, error: Exception) -> JSONResponse:
+    """A large upload waits in a temporary file until it is stored."""
+    if isinstance(error, OSError) and error.errno in _NO_ROOM:
+        return await _respond(request, Unavailable("The server's disk is full.", code="disk_full"))
+    raise error
 
 
 async def _respond(request: Request, error: Exception) -> JSONResponse:
