@@ -1,0 +1,1 @@
+"""Does every accepted upload end ready or failed, once, however often the stack is killed?"""
