@@ -3,8 +3,10 @@
 import threading
 import time
 from collections.abc import Generator as Stream
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 from citewell.errors import Invalid
 from citewell.records.answers import Answer, Question, Sentence, Sources, Step
@@ -17,17 +19,21 @@ from serving.agent.answering import Agent
 from serving.answering import Answerer, Outcome
 from serving.conversation.rewriting import MOST_EXCHANGES, Rewriter
 from serving.streams import mapped
+from serving.structured.answering import Extractor, load_extractor
+from serving.structured.forms import read_schema
 from serving.tools import Toolbox
 from serving.writer import Writer
 
 Progress = Step | Sources | Sentence
 Event = Progress | Answer
+Attempt = Callable[[Caller, str, Question, threading.Event], Stream[Progress, None, Outcome]]
 
 
 @dataclass(frozen=True)
 class Asker:
     answerer: Answerer
     rewriter: Rewriter
+    extractor: Extractor
     agent: Agent | None
 
     def ask(
@@ -40,6 +46,7 @@ class Asker:
         conversation_id: str | None = None,
         earlier: Sequence[Mapping[str, str]] = (),
         agent: bool = False,
+        schema: dict[str, Any] | None = None,
     ) -> Stream[Event, None, None]:
         """Yield the steps, the sources, each sentence as it passes, and last the stored answer.
 
@@ -47,7 +54,7 @@ class Asker:
         Setting `cancelled`, or closing this, stops the generator and stores nothing.
         """
         database, began = self.answerer.database, time.perf_counter()
-        attempt = self._agent().attempt if agent else self.answerer.attempt
+        attempt = self._way(question, agent=agent, schema=schema)
         continued = None if conversation_id == NEW else conversation_id
         turns: list[Turn] = []
         if continued is not None:
@@ -80,10 +87,17 @@ class Asker:
             conversations.add_turn(database, caller, continued or answer.id, answer.id)
         yield answer
 
-    def _agent(self) -> Agent:
+    def _way(self, question: Question, *, agent: bool, schema: dict[str, Any] | None) -> Attempt:
+        if schema is not None:
+            if agent or question.unsupported == "flag":
+                other = "`agent`" if agent else "`unsupported: flag`"
+                raise Invalid(f"`schema` cannot be combined with {other}.", code="unsupported_field")
+            return partial(self.extractor.attempt, read_schema(schema))
+        if not agent:
+            return self.answerer.attempt
         if self.agent is None:
             raise Invalid("The agent needs an LLM to choose its steps: set CITEWELL_LLM_URL.", code="no_llm")
-        return self.agent
+        return self.agent.attempt
 
 
 def load_asker(settings: Settings, answerer: Answerer, toolbox: Toolbox) -> Asker:
@@ -91,7 +105,8 @@ def load_asker(settings: Settings, answerer: Answerer, toolbox: Toolbox) -> Aske
     return Asker(
         answerer,
         Rewriter(writer.llm if writer else None, settings.history_tokens),
-        Agent(toolbox, writer, answerer.checker, settings) if writer else None,
+        load_extractor(settings, answerer),
+        Agent(toolbox, writer, answerer.checker, settings, answerer.mask) if writer else None,
     )
 
 

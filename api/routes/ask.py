@@ -39,6 +39,8 @@ class Ask(Body):
     """An earlier answer's `conversation_id`, to follow it up, or `new` to start a conversation."""
     agent: bool = False
     """Let the LLM take several steps, with search and SQL. In a stream, each is a `step` event."""
+    form: Annotated[dict[str, Any], Storable] | None = Field(None, alias="schema", examples=[None])
+    """A JSON schema of an object. `data` is then that object, and each of its values is cited or null."""
 
     @field_validator("question")
     @classmethod
@@ -65,7 +67,7 @@ async def ask(app: App, caller: Reader, request: Request, name: str, body: Ask) 
 
     def work(cancelled: threading.Event) -> Generator[Event, None, None]:
         return app.asker.ask(
-            caller, name, body.asked(), cancelled, conversation_id=body.conversation_id, agent=body.agent
+            caller, name, body.asked(), cancelled, conversation_id=body.conversation_id, agent=body.agent, schema=body.form
         )
 
     relay = Relay(request, app.answerer.slots, work)

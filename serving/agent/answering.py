@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 
 from citewell.errors import Invalid
 from citewell.passages import Passage
-from citewell.records.answers import Question, Sentence, Sources, Step, Trace
+from citewell.records.answers import Question, Sentence, Sources, Step
 from citewell.records.tables import QueryCitation
 from citewell.settings.agent import AgentSettings
 from citewell.store.access import Caller
 from serving.agent.evidence import Gathered, is_query
 from serving.agent.loop import Run
-from serving.answering import Outcome
+from serving.answering import Outcome, trace_of
 from serving.checking import Checker
 from serving.composing import compose
 from serving.grounding import Grounded, ground
@@ -40,6 +40,7 @@ class Agent:
     writer: Writer
     checker: Checker
     budgets: AgentSettings
+    mask: bool
 
     def attempt(
         self, caller: Caller, collection: str, question: Question, cancelled: threading.Event
@@ -47,7 +48,7 @@ class Agent:
         began = time.perf_counter()
         run = self._run(Reach(caller, collection, question.filter, question.document_ids), question.text)
         yield from run.take_steps({"query": question.text[-MOST_QUERY_CHARACTERS:]}, cancelled)
-        gathered = Gathered(run.results)
+        gathered = Gathered(run.results, mask=self.mask)
         passages = self.writer.select(question.text, gathered.passages)
         read = [passage for passage in passages if not is_query(passage)]
         found = _retrieved(question, run, gathered)
@@ -63,7 +64,7 @@ class Agent:
             "check": grounded.checking_seconds,
             "total": ended - began,
         }
-        answer = compose(question, found, read, grounded, generator=self.writer.name, timings=timings)
+        answer = compose(question, found, read, grounded, generator=self.writer.name, timings=timings, mask=self.mask)
         cited = _documents_cited(grounded)
         answer = replace(
             answer,
@@ -72,12 +73,8 @@ class Agent:
             documents_cited=len(cited),
             documents_read=len(cited | {passage.document_id for passage in read}),
         )
-        trace = Trace(
-            sources=sources,
-            prompt=grounded.draft.prompt,
-            prompt_version=grounded.draft.prompt_version,
-            draft=grounded.draft.text,
-            checker=self.checker.name,
+        trace = replace(
+            trace_of(sources, grounded.draft, self.checker),
             prompt_tokens=run.prompt_tokens + (grounded.draft.prompt_tokens or 0),
             completion_tokens=run.completion_tokens + (grounded.draft.completion_tokens or 0),
             transcript=run.transcript,
@@ -104,7 +101,7 @@ class Agent:
         user: str,
         cancelled: threading.Event,
     ) -> Stream[Sentence, None, Grounded]:
-        drafting = ground(self.writer, self.checker, question, passages, user=user, cancelled=cancelled)
+        drafting = ground(self.writer, self.checker, question, passages, user=user, cancelled=cancelled, mask=self.mask)
         grounded = yield from mapped(gathered.cite, drafting)
         shown, withheld = (
             tuple(map(gathered.cite, each)) for each in (grounded.sentences, grounded.withheld)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
 
+from citewell.guardrails import mask_credentials
 from citewell.layout import Layout
 from citewell.passages import Passage
 from citewell.records.answers import Citation, Sentence
@@ -16,12 +17,15 @@ from serving.tools import Result
 
 # No document has this id. The `version` of such a passage is the position of its query.
 _QUERY = "query"
+# Results stand at offsets of their own, as the passages of one document do.
+_APART = 10**6
 MOST_ROWS_STATED = 5
 
 
 class Gathered:
-    def __init__(self, results: Sequence[Result]) -> None:
-        self._figures = [result.figures for result in reversed(results) if result.figures]
+    def __init__(self, results: Sequence[Result], *, mask: bool) -> None:
+        figures = [result.figures for result in reversed(results) if result.figures]
+        self._figures = list(map(_masked, figures)) if mask else figures
         self.found = in_turns([result.passages for result in results])
 
     @property
@@ -67,6 +71,11 @@ def is_query(passage: Passage) -> bool:
     return passage.document_id == _QUERY
 
 
+def _masked(figures: Figures) -> Figures:
+    rows = tuple(tuple(mask_credentials(c) if isinstance(c, str) else c for c in row) for row in figures.query.rows)
+    return replace(figures, text=mask_credentials(figures.text), query=replace(figures.query, rows=rows))
+
+
 def _as_passage(figures: Figures, position: int) -> Passage:
     return Passage(
         chunk_id=-1 - position,
@@ -75,8 +84,8 @@ def _as_passage(figures: Figures, position: int) -> Passage:
         document_name="SQL result",
         version=position,
         version_id=0,
-        start=0,
-        end=len(figures.text),
+        start=position * _APART,
+        end=position * _APART + len(figures.text),
         text=figures.text,
         title=figures.context,
         context=figures.context,

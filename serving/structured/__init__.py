@@ -1,0 +1,1 @@
+"""Structured answers: an object whose every value carries a checked citation, or is null."""
