@@ -1,4 +1,4 @@
-"""From a question to its checked answer: search, draft, check, record."""
+"""From a question to its checked answer: search, draft, check."""
 
 import threading
 import time
@@ -6,19 +6,17 @@ from collections.abc import Generator as Stream
 from dataclasses import dataclass
 
 from citewell.records.answers import Answer, Question, Sentence, Sources, Trace
+from citewell.records.search import Hit
 from citewell.settings import Settings
-from citewell.store import answers
 from citewell.store.access import Caller
 from citewell.store.database import Database
 from index.search import Searcher
 from serving.checking import Checker
 from serving.composing import compose
-from serving.generator import Generator
+from serving.generator import Draft, Generator
 from serving.grounding import ground
 from serving.models import load_generator
 from serving.retrieval import retrieve
-
-Event = Sources | Sentence | Answer
 
 
 @dataclass(frozen=True)
@@ -41,21 +39,10 @@ class Answerer:
     mask: bool
     """Whether credentials are kept out of answers."""
 
-    def answer(
-        self, caller: Caller, collection: str, question: Question, cancelled: threading.Event
-    ) -> Stream[Event, None, None]:
-        """Yield the sources, each sentence as it passes, and last the stored answer.
-
-        Setting `cancelled`, or closing this, stops the generator and stores nothing.
-        """
-        outcome = yield from self.attempt(caller, collection, question, cancelled)
-        answers.save(self.database, caller, collection, outcome.answer, outcome.trace, outcome.version_ids)
-        yield outcome.answer
-
     def attempt(
         self, caller: Caller, collection: str, question: Question, cancelled: threading.Event
     ) -> Stream[Sources | Sentence, None, Outcome]:
-        """All of `answer` but the storing."""
+        """Yield the sources, then each sentence as it passes. `serving.asking` stores the outcome."""
         generator, began = self.generator, time.perf_counter()
         among = [collection, *question.also_in]
         found = retrieve(
@@ -85,16 +72,19 @@ class Answerer:
         answer = compose(
             question, found, passages, grounded, generator=generator.name, timings=timings, mask=self.mask
         )
-        trace = Trace(
-            sources=sources,
-            prompt=grounded.draft.prompt,
-            prompt_version=grounded.draft.prompt_version,
-            draft=grounded.draft.text,
-            checker=self.checker.name,
-            prompt_tokens=grounded.draft.prompt_tokens,
-            completion_tokens=grounded.draft.completion_tokens,
-        )
-        return Outcome(answer, trace, found.version_ids)
+        return Outcome(answer, trace_of(sources, grounded.draft, self.checker), found.version_ids)
+
+
+def trace_of(sources: tuple[Hit, ...], draft: Draft, checker: Checker) -> Trace:
+    return Trace(
+        sources=sources,
+        prompt=draft.prompt,
+        prompt_version=draft.prompt_version,
+        draft=draft.text,
+        checker=checker.name,
+        prompt_tokens=draft.prompt_tokens,
+        completion_tokens=draft.completion_tokens,
+    )
 
 
 def load_answerer(settings: Settings, database: Database, searcher: Searcher, checker: Checker) -> Answerer:

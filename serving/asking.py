@@ -2,8 +2,8 @@
 
 import threading
 import time
-from collections.abc import Generator as Stream
 from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Generator as Stream
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any

@@ -64,7 +64,7 @@ def ground(
             if isinstance(part, Quoted):
                 sentence: Sentence | None = _quote(part, passages, shown)
             else:
-                sentence = _check(checker, question, part, passages, previous)
+                sentence = check_sentence(checker, question, part, passages, previous)
                 previous.append(part.text)
             seconds += time.perf_counter() - began
             if sentence is None or _repeats(sentence, shown + withheld):
@@ -98,7 +98,7 @@ def evidence_of(passage: Passage) -> Evidence:
 
 
 @tracing.span("check")
-def _check(
+def check_sentence(
     checker: Checker,
     question: Question,
     written: Written,

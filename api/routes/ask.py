@@ -67,7 +67,13 @@ async def ask(app: App, caller: Reader, request: Request, name: str, body: Ask) 
 
     def work(cancelled: threading.Event) -> Generator[Event, None, None]:
         return app.asker.ask(
-            caller, name, body.asked(), cancelled, conversation_id=body.conversation_id, agent=body.agent, schema=body.form
+            caller,
+            name,
+            body.asked(),
+            cancelled,
+            conversation_id=body.conversation_id,
+            agent=body.agent,
+            schema=body.form,
         )
 
     relay = Relay(request, app.answerer.slots, work)

@@ -1,4 +1,7 @@
-"""How well are follow-ups rewritten? `cases.jsonl` is model-labelled."""
+"""How well are follow-ups rewritten?
+
+Both sets are model-labelled. The rules were written against `seen`, and never against `unseen`.
+"""
 
 import json
 from collections.abc import Iterator
@@ -7,6 +10,8 @@ from pathlib import Path
 
 from serving.checking.words import terms
 from serving.conversation.rewriting import Rewriter
+
+SETS = ("seen", "unseen")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,8 +24,8 @@ class Outcome:
     is_right: bool
 
 
-def run_cases(rewriter: Rewriter) -> Iterator[Outcome]:
-    for line in Path(__file__).with_name("cases.jsonl").read_text(encoding="utf-8").splitlines():
+def run_cases(rewriter: Rewriter, name: str) -> Iterator[Outcome]:
+    for line in Path(__file__).with_name(f"{name}.jsonl").read_text(encoding="utf-8").splitlines():
         case = json.loads(line)
         rewritten = rewriter.rewrite(case["question"], case["earlier"]).text
         held = set(terms(rewritten))

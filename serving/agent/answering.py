@@ -64,7 +64,9 @@ class Agent:
             "check": grounded.checking_seconds,
             "total": ended - began,
         }
-        answer = compose(question, found, read, grounded, generator=self.writer.name, timings=timings, mask=self.mask)
+        answer = compose(
+            question, found, read, grounded, generator=self.writer.name, timings=timings, mask=self.mask
+        )
         cited = _documents_cited(grounded)
         answer = replace(
             answer,
@@ -101,7 +103,9 @@ class Agent:
         user: str,
         cancelled: threading.Event,
     ) -> Stream[Sentence, None, Grounded]:
-        drafting = ground(self.writer, self.checker, question, passages, user=user, cancelled=cancelled, mask=self.mask)
+        drafting = ground(
+            self.writer, self.checker, question, passages, user=user, cancelled=cancelled, mask=self.mask
+        )
         grounded = yield from mapped(gathered.cite, drafting)
         shown, withheld = (
             tuple(map(gathered.cite, each)) for each in (grounded.sentences, grounded.withheld)

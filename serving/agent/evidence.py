@@ -72,7 +72,9 @@ def is_query(passage: Passage) -> bool:
 
 
 def _masked(figures: Figures) -> Figures:
-    rows = tuple(tuple(mask_credentials(c) if isinstance(c, str) else c for c in row) for row in figures.query.rows)
+    rows = tuple(
+        tuple(mask_credentials(c) if isinstance(c, str) else c for c in row) for row in figures.query.rows
+    )
     return replace(figures, text=mask_credentials(figures.text), query=replace(figures.query, rows=rows))
 
 

@@ -158,7 +158,7 @@ class Run:
             return "invalid", Result(output=None, summary=error.message)
         call = f"{tool.name} {given.model_dump_json()}"
         # Case and spacing change a query's meaning in SQL, and not in a search.
-        call = " ".join(call.casefold().split()) if tool.name == "search" else call
+        call = "".join(call.casefold().split()) if tool.name == "search" else call
         if call in self._made:
             return "repeated", Result(output=None, summary=REPEATED.format(self._made[call]))
         self._made[call] = len(self.steps) + 1

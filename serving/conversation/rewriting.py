@@ -4,7 +4,7 @@ import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from serving.checking.words import AUXILIARIES, capitalised, terms, words
+from serving.checking.words import AUXILIARIES, capitalised, terms, vocabulary, words
 from serving.conversation.rules import Exchange, complete
 from serving.drafts import printable
 from serving.llm import LLM
@@ -15,9 +15,12 @@ MOST_EXCHANGES = 10
 ANSWER_CHARACTERS = 400
 REPLY_TOKENS = 100
 # An English question with no gap and this many words of its own is a subject of its own.
-OWN_SUBJECT = 3
+# After a question about a name it takes one more, as "What is the governing law?" may be about that name.
+OWN_SUBJECT = 2
 # A rewrite may join the parts with a word or two that nobody said.
 MOST_NEW_TERMS = 2
+# It may drop as many little ones, which open or close a follow-up in any language: "et", "und", "呢".
+LITTLE_WORD = 3
 
 INSTRUCTIONS = """\
 Rewrite the follow-up as one full question that can be understood without the conversation.
@@ -28,6 +31,7 @@ _EXAMPLE = (
     "and the one in York?",
     "When does the shop in York open?",
 )
+_ENGLISH = AUXILIARIES | vocabulary("who what which when where why how")
 _FILLERS = frozenset(terms("one ones same question thing tell more please instead well okay ok thanks go"))
 STRAYED = "The LLM's rewrite of the follow-up strayed from it, so rules completed it instead."
 
@@ -58,7 +62,7 @@ class Rewriter:
         if not exchanges:
             return Rewrite(question)
         by_rules = complete(question, exchanges[-1])
-        if self.llm is None or (by_rules == question and _has_own_subject(question)):
+        if self.llm is None or (by_rules == question and _has_own_subject(question, exchanges[-1])):
             return Rewrite(by_rules)
         if not (shown := self._fitting(self.llm, question, exchanges)):
             return Rewrite(by_rules)
@@ -91,21 +95,27 @@ def _exchanges(messages: Sequence[Mapping[str, str]]) -> list[Exchange]:
     return exchanges
 
 
-def _has_own_subject(question: str) -> bool:
-    is_english = not AUXILIARIES.isdisjoint(word.lower() for word in words(question))
-    return is_english and len(terms(question)) >= OWN_SUBJECT
+def _has_own_subject(question: str, last: Exchange) -> bool:
+    is_english = not _ENGLISH.isdisjoint(word.lower() for word in words(question))
+    return is_english and len(terms(question)) >= OWN_SUBJECT + bool(_names(last.question))
+
+
+def _names(question: str) -> set[str]:
+    return capitalised(question.partition(" ")[2])
 
 
 def _is_faithful(written: str, question: str, exchanges: Sequence[Exchange]) -> bool:
     """It is a question, keeps what the follow-up said, and brings in no name or figure that nobody said."""
     said = set(terms(" ".join([question, *(f"{each.question} {each.answer}" for each in exchanges)])))
     new = set(terms(written)) - said
+    dropped = set(terms(question)) - _FILLERS - set(terms(written))
     return (
         written.endswith(("?", "？"))
-        and set(terms(question)) - _FILLERS <= set(terms(written))
-        and len(new) <= MOST_NEW_TERMS
-        and not any(term[0].isdigit() for term in new)
-        and new.isdisjoint(capitalised(written.partition(" ")[2]))
+        and max(len(new), len(dropped)) <= MOST_NEW_TERMS
+        and all(len(term) <= LITTLE_WORD for term in dropped)
+        and not any(term[0].isdigit() for term in new | dropped)
+        and new.isdisjoint(_names(written))
+        and dropped.isdisjoint(_names(question))
     )
 
 

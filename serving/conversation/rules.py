@@ -9,11 +9,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from serving.checking.words import AUXILIARIES, FUNCTION_WORDS, has_verb, stem, terms, vocabulary
+from serving.checking.words import AUXILIARIES, FUNCTION_WORDS, has_verb, stem, subject, terms, vocabulary
 
 _ASKING = vocabulary("who whom whose what which when where why how wer was wann wo warum wie welche")
 _PREPOSITIONS = vocabulary(
-    "for in on at under with of from to by about during after before für im bei mit von unter nach"
+    "for in on at under with of from to by about during after before as over above below within "
+    "without per via für im bei mit von unter nach"
 )
 _ARTICLES = vocabulary("the a an")
 _MEASURES = vocabulary("many much long often old far soon")
@@ -61,6 +62,8 @@ def complete(question: str, last: Exchange) -> str:
         return question
     if _MORE.fullmatch(rest):
         return f"Explain: {last.question}"
+    if said[0].lower() == "if" and opener.end() and "," not in rest:
+        return _ask(_swap_condition(said, before))
     if (at := _loose_pronoun(said)) is not None:
         lead = ["What", "is"] if said[0].lower() in _OWNERS else []
         return _ask([*lead, *_resolve(said, at, before, last.answer)])
@@ -69,7 +72,11 @@ def complete(question: str, last: Exchange) -> str:
             _ask(_ask_again(said, before)) if len(terms(rest)) < 2 and not _has_auxiliary(said) else question
         )
     is_fragment = not (_has_auxiliary(said) or (has_verb(rest) and len(said) > 4))
-    if is_fragment and (opener.end() or rest != typed or said[0].lower() in _PREPOSITIONS):
+    # A bare "Globex?" or "2024?" follows up a question that had a name or a figure to swap.
+    is_bare = (
+        question.endswith("?") and len(said) == 1 and _is_label(rest) and any(map(_is_label, before[1:]))
+    )
+    if is_fragment and (opener.end() or rest != typed or said[0].lower() in _PREPOSITIONS or is_bare):
         return _ask(_swap(said, before))
     return question
 
@@ -81,7 +88,9 @@ def _loose_pronoun(said: Words) -> int | None:
     for at, word in enumerate(said):
         if word.lower() in _PRONOUNS and not word.isupper():
             earlier = [each for each in said[:at] if _is_noun(each)]
-            if word.lower() in _POINTERS:
+            if any(each.endswith(",") for each in earlier[1:]):
+                is_loose = False  # A clause of its own came first.
+            elif word.lower() in _POINTERS:
                 follows_a_word = at > 0 and _is_noun(said[at - 1]) and word.lower() == "that"
                 is_loose = not follows_a_word and _THIS_TIME.isdisjoint(said[at + 1 : at + 2])
             elif word.lower() in _PEOPLE or word.lower() in ("it", "its"):
@@ -141,7 +150,17 @@ def _topic(before: Words) -> Words:
 def _ask_again(said: Words, before: Words) -> Words:
     """A bare "When?" asks something else about the same matter."""
     helper = next((at for at, word in enumerate(before) if word.lower() in AUXILIARIES), 0)
-    return [*said, *before[helper if before[0].lower() in _ASKING and helper else 0 :]]
+    if not (helper and before[0].lower() in _ASKING):
+        return [*said, *before]
+    return [*said, *before[helper:], *filter(_is_noun, before[1:helper])]
+
+
+def _swap_condition(said: Words, before: Words) -> Words:
+    """ "And if it is late?" takes the place of the last question's own condition, if it had one."""
+    at = next((at for at, word in enumerate(before) if at and word.lower() in ("if", "when")), len(before))
+    if said[1:] and said[1].lower() in ("it", "they") and (about := subject(" ".join(before[at + 1 :]))):
+        said = [said[0], about, *said[2:]]
+    return [*before[:at], "if", *said[1:]]
 
 
 def _swap(said: Words, before: Words) -> Words:
@@ -160,8 +179,9 @@ def _swap(said: Words, before: Words) -> Words:
         return put(start, max(end - 1, start), new[:-1])
     for start, end in reversed(phrases):
         if shared := [at for at in range(start, end) if stem(before[at]) == stem(new[-1])]:
-            return put(start, shared[0] + 1)
-    if new[0][0].isdigit() and (figures := [at for at, word in enumerate(before) if word[0].isdigit()]):
+            turns = bool(preposition) and before[start - 1].lower() in _PREPOSITIONS
+            return put(start - turns, shared[0] + 1, [preposition] * turns + new)
+    if _has_digit(new[0]) and (figures := [at for at, word in enumerate(before) if _has_digit(word)]):
         return put(figures[-1], figures[-1] + 1)
     for start, end in reversed(phrases):
         lead = [word.lower() for word in before[:start] if word.lower() not in _ARTICLES][-1:]
@@ -170,9 +190,10 @@ def _swap(said: Words, before: Words) -> Words:
     has_article = said[0].lower() in _ARTICLES
     if names and not has_article and all(word[0].isupper() for word in new):
         return put(*names[-1])
-    start, end = phrases[0]
     if preposition:
         return [*before, *said]
+    alike = [each for each in phrases if has_article and before[each[0] - 1].lower() in _ARTICLES]
+    start, end = alike[-1] if alike else phrases[0]
     is_verb = start == 1 and before[0].lower() == "who"
     return put(start + is_verb, end - (end - start > 1 and before[end - 1].endswith("ed")))
 
@@ -193,6 +214,14 @@ def _runs(marks: Sequence[bool]) -> list[tuple[int, int]]:
 
 def _is_noun(word: str) -> bool:
     return re.sub(r"['’]s$", "", word.lower()) not in _NO_NOUN or (word.isupper() and len(word) > 1)
+
+
+def _has_digit(word: str) -> bool:
+    return any(map(str.isdigit, word))
+
+
+def _is_label(word: str) -> bool:
+    return _has_digit(word) or (word[0].isupper() and _is_noun(word))
 
 
 def _has_auxiliary(said: Words) -> bool:

@@ -30,7 +30,12 @@ class Extractor:
     filler: Filler
 
     def attempt(
-        self, form: dict[str, Form], caller: Caller, collection: str, question: Question, cancelled: threading.Event
+        self,
+        form: dict[str, Form],
+        caller: Caller,
+        collection: str,
+        question: Question,
+        cancelled: threading.Event,
     ) -> Stream[Sources, None, Outcome]:
         generator, checker, mask = self.answerer.generator, self.answerer.checker, self.answerer.mask
         began = time.perf_counter()
@@ -45,9 +50,17 @@ class Extractor:
 
         proposal = Proposal(None, Draft(text=""))
         if read:
-            proposal = self.filler.fill(form, question.text, leads, user=f"user:{caller.id}", cancelled=cancelled)
+            proposal = self.filler.fill(
+                form, question.text, leads, user=f"user:{caller.id}", cancelled=cancelled
+            )
         drafted = time.perf_counter()
-        settling = Settling(checker, question, leads, mask=lambda sentence: masked(sentence, read) if mask else sentence, cancelled=cancelled)
+        settling = Settling(
+            checker,
+            question,
+            leads,
+            mask=lambda sentence: masked(sentence, read) if mask else sentence,
+            cancelled=cancelled,
+        )
         data = settling.settle(form, proposal.data)
         assert isinstance(data, dict)
         ended = time.perf_counter()
@@ -60,7 +73,9 @@ class Extractor:
             "check": ended - drafted,
             "total": ended - began,
         }
-        answer = compose(question, found, read, grounded, generator=generator.name, timings=timings, mask=mask)
+        answer = compose(
+            question, found, read, grounded, generator=generator.name, timings=timings, mask=mask
+        )
         trace = trace_of(sources, draft, checker)
         return Outcome(replace(answer, data=data, values=tuple(settling.values)), trace, seen)
 
@@ -88,6 +103,6 @@ class Extractor:
 def load_extractor(settings: Settings, answerer: Answerer) -> Extractor:
     if isinstance(generator := answerer.generator, Writer):
         return Extractor(answerer, Proposer(generator))
-    return Extractor(answerer, Copier(generator, load_model(settings.reader_model, "extract", settings, int8=True)))
-
-
+    return Extractor(
+        answerer, Copier(generator, load_model(settings.reader_model, "extract", settings, int8=True))
+    )

@@ -91,7 +91,11 @@ class Proposer:
     ) -> Proposal:
         messages = _prompt(form, question, passages_of(leads))
         reply = self.writer.llm.complete(
-            messages, max_tokens=self._reply_tokens(form), schema=_schema(form), user=user, cancelled=cancelled
+            messages,
+            max_tokens=self._reply_tokens(form),
+            schema=_schema(form),
+            user=user,
+            cancelled=cancelled,
         )
         draft = Draft(
             text=printable(reply.text),
@@ -163,12 +167,17 @@ class Copier:
         quoted = [part for part in quotables(passage) if part.start in starts]
         if not quoted:
             return []
-        [found] = extract(self.model, lead.question, [Reading(passage, quoted[0].start, quoted[-1].end, quoted)])
+        [found] = extract(
+            self.model, lead.question, [Reading(passage, quoted[0].start, quoted[-1].end, quoted)]
+        )
         best = max(found, key=lambda each: each.margin, default=None)
         if best is None or best.margin < 0:
             return []
         span = passage.span(best.part.start, best.part.end)
-        values = (read_value(blank, each) for each in (_BETWEEN_ITEMS.split(best.answer) if is_list else [best.answer]))
+        values = (
+            read_value(blank, each)
+            for each in (_BETWEEN_ITEMS.split(best.answer) if is_list else [best.answer])
+        )
         return [Copied(value, span, rivals) for value in values if value is not None]
 
 

@@ -17,9 +17,28 @@ MOST_ITEMS = 20
 MOST_SCHEMA_CHARACTERS = 20_000
 
 _SCALARS = ("string", "number", "integer", "boolean")
-_LIMITS = {"enum", "format", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "minLength", "maxLength"}
+_LIMITS = {
+    "enum",
+    "format",
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+    "minLength",
+    "maxLength",
+}
 # `required` is met by a null, and a default is no fact of the documents.
-_IGNORED = {"$schema", "$id", "$defs", "$comment", "title", "required", "additionalProperties", "default", "examples"}
+_IGNORED = {
+    "$schema",
+    "$id",
+    "$defs",
+    "$comment",
+    "title",
+    "required",
+    "additionalProperties",
+    "default",
+    "examples",
+}
 _KNOWN = _LIMITS | _IGNORED | {"type", "description", "properties", "items", "maxItems"}
 
 
@@ -121,7 +140,13 @@ class _Reader:
             raise _refusal("", f"has more than {MOST_BLANKS} values")
         label = " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[_\W]", " ", where).lower().split()) or "value"
         limits = {key: value for key, value in node.items() if key in _LIMITS} | {"type": kind}
-        return Blank(label, " ".join(node.get("description", "").split()).strip("."), kind, limits, is_listed=names[-1:] == ("",))
+        return Blank(
+            label,
+            " ".join(node.get("description", "").split()).strip("."),
+            kind,
+            limits,
+            is_listed=names[-1:] == ("",),
+        )
 
     def _plain(self, node: Any, where: str) -> dict[str, Any]:
         """Without a reference or an "or null" round it, which is how pydantic writes a schema."""

@@ -53,7 +53,9 @@ class Settling:
         if isinstance(form, Many):
             return self._items(form, proposed if isinstance(proposed, list) else [], path, owner)
         given = proposed if isinstance(proposed, dict) else {}
-        return {name: self.settle(part, given.get(name), _below(path, name), owner) for name, part in form.items()}
+        return {
+            name: self.settle(part, given.get(name), _below(path, name), owner) for name, part in form.items()
+        }
 
     def _items(self, many: Many, proposed: list[object], path: str, owner: str) -> list[object] | None:
         """An item of which nothing stands is left out."""
@@ -76,7 +78,9 @@ class Settling:
         first, *others = form
         name = self.settle(form[first], proposed.get(first), _below(path, first), owner)
         rest = {each: form[each] for each in others}
-        settled = self.settle(rest, name is not None and proposed, path, name if isinstance(name, str) else owner)
+        settled = self.settle(
+            rest, name is not None and proposed, path, name if isinstance(name, str) else owner
+        )
         assert isinstance(settled, dict)
         return {first: name, **settled}
 
@@ -124,7 +128,11 @@ class Settling:
             return _refused(lead.blank.statement(str(value), lead.about), NOT_IN_SOURCES)
         sentence = self._check(lead, spelled)
         is_held = any(spelling(lead.blank, value, span.quote) for span in sentence.spans)
-        return sentence if is_held or sentence.verdict != "supported" else _refused(sentence.text, NOT_IN_CITATION)
+        return (
+            sentence
+            if is_held or sentence.verdict != "supported"
+            else _refused(sentence.text, NOT_IN_CITATION)
+        )
 
     def _yes_or_no(self, lead: Lead) -> tuple[bool, Sentence]:
         """False needs a source that contradicts the statement. Silence is neither."""
@@ -136,7 +144,9 @@ class Settling:
     def _check(self, lead: Lead, value: str) -> Sentence:
         statement = Written(text=lead.blank.statement(value, lead.about))
         question = replace(self._question, text=lead.question)
-        sentence = check_sentence(self._checker, question, statement, lead.passages, ()) if lead.passages else None
+        sentence = (
+            check_sentence(self._checker, question, statement, lead.passages, ()) if lead.passages else None
+        )
         return sentence or _refused(statement.text, NOT_FOUND)
 
 

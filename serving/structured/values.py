@@ -34,7 +34,9 @@ def read_value(blank: Blank, words: str) -> Scalar | None:
     if blank.limits.get("format") == "date":
         return next((str(day) for _, day in dates_in(words)), None)
     if "enum" in blank.limits:
-        named = [each for each in blank.limits["enum"] if isinstance(each, str) and spelling(blank, each, words)]
+        named = [
+            each for each in blank.limits["enum"] if isinstance(each, str) and spelling(blank, each, words)
+        ]
         return named[0] if len(named) == 1 else None
     return " ".join(words.split())
 

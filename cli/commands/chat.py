@@ -1,0 +1,151 @@
+"""`citewell chat`."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Annotated, Any
+
+import typer
+from rich.text import Text
+
+from citewell import Answer, CitewellError, Client, Conversation, NotFound, Sentence, Step, Unavailable
+from citewell.client import DEFAULT_COLLECTION
+from citewell.records.conversations import NEW
+from cli.citing import AnswerPrinter
+from cli.options import FilterOption, JsonOption, json_object, open_client
+from cli.output import complain, err, out, plain, print_json
+
+LATEST = "last"
+PROMPT = "> "
+
+
+def chat(
+    collection: Annotated[
+        str | None,
+        typer.Option("--collection", "-c", help="The collection to use.", show_default=DEFAULT_COLLECTION),
+    ] = None,
+    resume: Annotated[
+        str | None, typer.Option(metavar="ID", help=f"Go on with this conversation, or with the `{LATEST}`.")
+    ] = None,
+    listing: Annotated[bool, typer.Option("--list", help="List your conversations.")] = False,
+    delete: Annotated[str | None, typer.Option(metavar="ID", help="Delete one, with its answers.")] = None,
+    agent: Annotated[bool, typer.Option("--agent", help="Let the LLM take several steps.")] = False,
+    filter: FilterOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Ask one question after another, each on a line. `/new` starts afresh, and Ctrl-D leaves."""
+    if listing + (resume is not None) + (delete is not None) > 1:
+        raise typer.BadParameter("give only one of --resume, --list and --delete.")
+    fields = {"agent": agent, "filter": json_object(filter, "--filter")}
+    with open_client() as client:
+        if listing:
+            _list(client, collection, as_json=as_json)
+        elif delete is not None:
+            client.delete_conversation(delete)
+            if as_json:
+                print_json({"deleted": delete})
+        else:
+            earlier = None if resume is None else _find(client, resume, collection)
+            name = client.collection(
+                collection or (earlier.collection if earlier else DEFAULT_COLLECTION)
+            ).name
+            _Chat(client, name, fields, as_json=as_json).hold(earlier)
+
+
+class _Chat:
+    def __init__(self, client: Client, collection: str, fields: dict[str, Any], *, as_json: bool) -> None:
+        self._client, self._collection, self._fields, self._as_json = client, collection, fields, as_json
+        self._is_typed = sys.stdin.isatty() and not as_json
+        self._id = NEW
+        self._answers: list[Answer] = []
+
+    def hold(self, earlier: Conversation | None) -> None:
+        if earlier:
+            self._id = earlier.id
+            for turn in () if self._as_json else earlier.turns:
+                _echo(turn.question)
+                _print([*turn.steps, *turn.sentences, turn])
+        for line in filter(None, map(str.strip, self._lines())):
+            if line == "/new":
+                self._id = NEW
+            elif self._is_typed:
+                self._try(line)
+            else:
+                self._ask(line)
+        if self._as_json:
+            print_json(self._answers)
+        elif self._id != NEW:
+            err.print(f"To go on: citewell chat --resume {self._id}", style="dim", soft_wrap=True)
+
+    def _lines(self) -> Iterator[str]:
+        if not self._is_typed:
+            yield from sys.stdin
+            return
+        import readline  # noqa: F401  Importing it gives `input` line editing and history.
+
+        err.print(plain(f"Ask {self._collection} a question. /new starts afresh, and Ctrl-D leaves.", "dim"))
+        with suppress(EOFError, KeyboardInterrupt):
+            while True:
+                yield input(PROMPT)
+        out.print()
+
+    def _try(self, question: str) -> None:
+        """At a terminal, a failure or Ctrl-C ends only this question."""
+        try:
+            self._ask(question)
+        except CitewellError as error:
+            complain(error.message)
+        except KeyboardInterrupt:
+            err.print("\nStopped.\n")
+
+    def _ask(self, question: str) -> None:
+        fields = {**self._fields, "conversation_id": self._id}
+        if self._as_json:
+            self._answers.append(answer := self._client.ask(self._collection, question, **fields))
+        else:
+            if not self._is_typed:
+                _echo(question)
+            answer = _print(self._client.ask_stream(self._collection, question, **fields))
+        self._id = answer.conversation_id or NEW
+
+
+def _find(client: Client, wanted: str, collection: str | None) -> Conversation:
+    if wanted != LATEST:
+        return client.conversation(wanted)
+    latest = next(client.conversations(collection), None)
+    if latest is None:
+        raise NotFound("You have no conversation to go on with.")
+    return client.conversation(latest.id)
+
+
+def _list(client: Client, collection: str | None, *, as_json: bool) -> None:
+    found = list(client.conversations(collection))
+    if as_json:
+        print_json(found)
+        return
+    for each in found:
+        when = each.updated_at.astimezone().strftime("%Y-%m-%d %H:%M")
+        out.print(plain(" ".join(each.title.split()), "bold"), no_wrap=True, overflow="ellipsis")
+        out.print(plain(f"  {each.id}  {when}  {each.collection}, {each.turn_count} asked"), soft_wrap=True)
+    if not found:
+        err.print("You have no conversations yet.")
+
+
+def _echo(question: str) -> None:
+    out.print(Text.assemble(PROMPT, plain(question, "bold")))
+
+
+def _print(events: Iterable[Step | Sentence | Answer]) -> Answer:
+    printer = AnswerPrinter()
+    for event in events:
+        printer.print([event])
+        if isinstance(event, Answer):
+            if event.rewritten_question:
+                out.print(plain(f"Understood as: {event.rewritten_question}", "dim"))
+            out.print()
+            return event
+    raise Unavailable("The server broke off its answer.")
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(chat)

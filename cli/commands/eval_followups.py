@@ -1,0 +1,35 @@
+"""`citewell eval followups`."""
+
+from contextlib import ExitStack, closing
+
+import typer
+
+from citewell.settings import load_settings
+from cli import groups
+from cli.options import JsonOption
+from cli.output import out, plain, print_json
+
+
+def followups(as_json: JsonOption = False) -> None:
+    """Score the rewriting of follow-ups: by the LLM at CITEWELL_LLM_URL if that is set, else by rules."""
+    from evals.followups import SETS, run_cases
+    from serving.conversation.rewriting import Rewriter
+    from serving.llm import LLM
+
+    settings = load_settings()
+    with ExitStack() as opened:
+        llm = opened.enter_context(closing(LLM(settings))) if settings.llm_url else None
+        results = {name: list(run_cases(Rewriter(llm, settings.history_tokens), name)) for name in SETS}
+    if as_json:
+        print_json(results)
+        return
+    for name, outcomes in results.items():
+        for is_follow_up, what in ((True, "follow-ups completed"), (False, "new subjects left alone")):
+            group = [outcome for outcome in outcomes if outcome.is_follow_up == is_follow_up]
+            out.print(f"{name}: {sum(each.is_right for each in group)} of {len(group)} {what}", style="bold")
+            for miss in (outcome for outcome in group if not outcome.is_right):
+                out.print(plain(f"  {miss.question} → {miss.rewritten}"))
+
+
+def register(app: typer.Typer) -> None:
+    groups.evaluate.command()(followups)
