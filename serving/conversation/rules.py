@@ -172,7 +172,10 @@ def _swap(said: Words, before: Words) -> Words:
         return [*before, *said]
 
     def put(start: int, end: int, words: Sequence[str] = new) -> Words:
-        return [*before[:start], *words, *before[end:]]
+        lead = before[:start]
+        if lead[-1:] in (["a"], ["an"]):
+            lead[-1] = "an" if words[0][0].lower() in "aeiou" else "a"
+        return [*lead, *words, *before[end:]]
 
     if len(new) > 1 and new[-1].lower() in ("one", "ones"):
         start, end = phrases[-1]

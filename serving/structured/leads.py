@@ -23,7 +23,7 @@ _LONGEST_TOPIC = 5
 
 @dataclass(frozen=True)
 class Lead:
-    """A blank as it is put to the documents, `about` a thing such as "the annual plan", and what was found."""
+    """A blank as it is put to the documents `about` a thing such as "the annual plan", and what was found."""
 
     blank: Blank
     about: str = ""

@@ -7,7 +7,7 @@ from typing import Any
 
 from serving.tables.spellings import COMMA, DAY_FIRST, MONTH_FIRST, POINT, Number, read_date, read_number
 
-_BLANKS = frozenset(
+BLANKS = frozenset(
     {"", "-", "–", "—", "n/a", "na", "n.a.", "null", "none", "nan", "#n/a", "#div/0!", "#value!", "#ref!"}
 )
 _TRUTHS = {"true": "true", "false": "false", "wahr": "true", "falsch": "false"}
@@ -36,7 +36,7 @@ class Column:
 
     def __init__(self, name: str, cells: Mapping[int, str]) -> None:
         self.name, self._cells = name, cells
-        self._first_rows = {c: row for row, c in reversed(list(cells.items())) if c.lower() not in _BLANKS}
+        self._first_rows = {c: row for row, c in reversed(list(cells.items())) if c.lower() not in BLANKS}
         self._readings: dict[str, dict[str, Any]] = {}
         for read in (read_number, read_date):
             self._readings = self._readings or self._read_most(read)

@@ -3,16 +3,17 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from ingest.sheets import Sheet, SheetRow
-from serving.tables.columns import Column, Typed, type_columns
+from serving.tables.columns import BLANKS, Column, Typed, type_columns
 from serving.tables.records import ColumnInfo, Shape, identifiers
 from serving.tables.spellings import read_number
 
 SAMPLE_ROWS = 3
 _TOTAL = re.compile(r"(?:(?:grand|sub)[- ]?)?totals?\b.*|.* total|sum|(?:gesamt|zwischen)?summe|gesamt", re.I)
+_UNIT = re.compile(r"\D{1,12}")
 # The figures of a total may have been rounded one by one.
 _TOTAL_TOLERANCE = Decimal("0.001")
 
@@ -27,7 +28,11 @@ class Shaped:
 def shape_sheet(sheet: Sheet, rows: list[SheetRow], reserved: Iterable[str]) -> Shaped:
     """`reserved` are the words that SQL doesn't allow as bare names."""
     header = sheet.header.cells if sheet.header else []
-    rows, notes = _data_rows([row for row in rows if row.cells != header])
+    if not header and not rows[1:] and not any(map(read_number, rows[0].cells)):
+        header = rows[0].cells  # An export that found nothing.
+    rows = [row for row in rows if row.cells != header]
+    units = rows.pop(0).cells if header and rows[1:] and _gives_units(rows[0], rows[1]) else []
+    rows, notes = _data_rows(rows)
     width = max([len(header), *(len(row.cells) for row in rows)])
     used = [at for at in range(width) if _cell(header, at) or any(_cell(row.cells, at) for row in rows)]
     names = identifiers([_cell(header, at) or f"column {n}" for n, at in enumerate(used, 1)], reserved)
@@ -35,7 +40,10 @@ def shape_sheet(sheet: Sheet, rows: list[SheetRow], reserved: Iterable[str]) -> 
         Column(name, {row.number: _cell(row.cells, at) for row in rows})
         for name, at in zip(names, used, strict=True)
     ]
-    typed = type_columns(columns, is_workbook=sheet.name is not None)
+    typed = [
+        replace(column, unit=column.unit or _cell(units, at).strip("()[]-"))
+        for column, at in zip(type_columns(columns, is_workbook=sheet.name is not None), used, strict=True)
+    ]
     shape = Shape(
         sheet=sheet.name,
         title=" ".join(cell for row in sheet.above for cell in row.cells if cell)[:200],
@@ -78,11 +86,19 @@ def _data_rows(rows: list[SheetRow]) -> tuple[list[SheetRow], list[str]]:
     return kept, [f"{fact}: {_rows(numbers)}." for fact, numbers in facts.items() if numbers]
 
 
+def _gives_units(row: SheetRow, below: SheetRow) -> bool:
+    """A row under the header that holds only such as "€" and "(kg)", each above a figure."""
+    filled = {at: cell for at, cell in enumerate(row.cells) if cell.lower() not in BLANKS}
+    return bool(filled) and all(
+        _UNIT.fullmatch(cell) and read_number(_cell(below.cells, at)) for at, cell in filled.items()
+    )
+
+
 def _is_remark(row: SheetRow, first: SheetRow) -> bool:
     text = row.cells[0]
     is_alone = not any(row.cells[1:]) and any(first.cells[1:])
     return is_alone and (
-        len(text.split()) > len(first.cells[0].split()) + 2 or ":" in text or text[0] in "*#"
+        len(text.split()) > len(first.cells[0].split()) + 2 or ":" in text or text[0] in "*#`"
     )
 
 

@@ -1,4 +1,4 @@
-"""`citewell chat`, with questions piped in. Each run is a process of its own, so only the server remembers."""
+"""`citewell chat`, with questions piped in. Each run is a new process, so only the server remembers."""
 
 import json
 import uuid

@@ -31,6 +31,7 @@ def served():
     [
         ([ANNUAL], "and for monthly plans?", MONTHLY),
         (["How much notice must Acme give?"], "What about Globex?", "How much notice must Globex give?"),
+        (["Can I cancel an annual plan?"], "and a monthly plan?", "Can I cancel a monthly plan?"),
         (["What was the revenue in 2022?"], "And in 2023?", "What was the revenue in 2023?"),
         (["When does the lease expire?"], "Can it be renewed?", "Can the lease be renewed?"),
         (
@@ -107,12 +108,8 @@ def test_history_is_trimmed_to_its_budget_from_the_oldest(served):
     assert count_tokens([{"content": history}]) <= rewriter.history_tokens
 
 
-PHRASES = st.lists(
-    st.sampled_from(
-        ["and", "what", "about", "who", "it", "she", "their", "the", "for", "one", "2023", "Acme", "plan", "is", "does", "do", "that", "?", "'", ",", "年"]
-    ),
-    max_size=7,
-).map(" ".join)
+WORDS = "and if what about who it she their the for one 2023 Acme plan is does do that ? ' , 年"
+PHRASES = st.lists(st.sampled_from(WORDS.split()), max_size=7).map(" ".join)
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)

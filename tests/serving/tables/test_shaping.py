@@ -25,7 +25,7 @@ ROWS = [["North", 1200.5, "2025-01-13"], ["South", -99.25, "2025-02-04"]]
         "Region\tAmount\tDay\nNorth\t1\u202f200,50 €\t13/01/25\nSouth\t−99,25 €\t04/02/25\n",
         'Region,Amount,Day\nNorth,1\'200.50,"January 13th, 2025"\nSouth,99.25-,4-Feb-25\n',
         "Region;Amount;Day\nNorth;1200,5;13. Januar 2025\nRegion;Amount;Day\nSouth;-99,25;4. Februar 2025\n",
-        "Region,Amount,Day\nNorth,1200.5,2025/01/13\nSouth,-99.25,2025/02/04\nTotal,1101.25,\nSource: ledger,,\n",
+        "Region,Amount,Day\nNorth,1200.5,2025/1/13\nSouth,-99.25,2025/2/4\nTotal,1101.25,\nSource: GL\n",
         "\ufeffRegion,Amount,Day\nNorth,1200.5,2025-01-13\nSouth,-99.25,2025-02-04\n".encode("utf-16-le"),
     ],
     ids=["clean", "german", "american", "french", "in words", "repeated header", "total", "utf-16"],
@@ -90,6 +90,13 @@ def test_only_a_row_that_adds_up_is_left_out_as_a_total(spreadsheet):
     table = spreadsheet("firm,sales\nShell,5\nTotal,7\nBP,3\nGrand total,15\n")
     assert table.rows() == [["Shell", 5], ["Total", 7], ["BP", 3]]
     assert [note.rpartition(": ")[2] for note in table.shape.notes] == ["row 5.", "row 3."]
+
+
+def test_a_row_of_units_is_no_data_and_neither_is_a_lone_header(spreadsheet):
+    table = spreadsheet("part,price,weight\n,€,(kg)\nbolt,2,0.5\nnut,1,0.25\n")
+    assert table.rows("SELECT count(*), sum(weight) FROM t") == [[2, 0.75]]
+    assert [column.unit for column in table.shape.columns] == [None, "€", "kg"]
+    assert spreadsheet("part,price\n").rows("SELECT count(*), count(price) FROM t") == [[0, 0]]
 
 
 def test_headings_become_names_that_need_no_quotes(spreadsheet):
