@@ -21,7 +21,7 @@ def reserved_words() -> list[str]:
     query = (
         "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category IN ('reserved', 'type_function')"
     )
-    return [word for (word,) in duckdb.sql(query).fetchall()]
+    return [word for (word,) in duckdb.execute(query).fetchall()]
 
 
 class Engine:
