@@ -91,6 +91,9 @@ def _decode(window: Encoding, logits: Output, reading: Reading, shift: int) -> l
         starts = np.flatnonzero(in_text & (offsets[:, 1] > part.start) & (offsets[:, 0] < part.end))
         if starts.size:
             row, last = np.unravel_index(margins[starts].argmax(), (starts.size, len(logits)))
-            answer = reading.passage.text[max(offsets[starts[row], 0], part.start) : offsets[last, 1]].strip()
+            # From the end of the token before: pairing trims a token's start again, into its word.
+            answer = reading.passage.text[
+                max(offsets[starts[row] - 1, 1], part.start) : offsets[last, 1]
+            ].strip()
             found.append(Extract(part, answer, float(margins[starts[row], last])))
     return found

@@ -5,6 +5,7 @@ import re
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, Protocol
 
 from pydantic_core import from_json
@@ -22,7 +23,7 @@ from serving.quotables import quotables
 from serving.reading import Reading, extract
 from serving.structured.forms import Blank, Form, Many
 from serving.structured.leads import Lead
-from serving.structured.values import Scalar, read_value
+from serving.structured.values import Scalar, read_value, spelling
 from serving.writer import TOO_LONG, Writer
 
 # A value, its name and the punctuation round them. A list gets as many for each of its likely items.
@@ -167,10 +168,10 @@ class Copier:
         quoted = [part for part in quotables(passage) if part.start in starts]
         if not quoted:
             return []
-        [found] = extract(
-            self.model, lead.question, [Reading(passage, quoted[0].start, quoted[-1].end, quoted)]
-        )
-        best = max(found, key=lambda each: each.margin, default=None)
+        # The reader is sure of some answers only in their passage, and of others only away from it.
+        stretches = {(0, len(passage.text)), (quoted[0].start, quoted[-1].end)}
+        found = extract(self.model, lead.question, [Reading(passage, *each, quoted) for each in stretches])
+        best = max(chain.from_iterable(found), key=lambda each: each.margin, default=None)
         if best is None or best.margin < 0:
             return []
         span = passage.span(best.part.start, best.part.end)
@@ -178,7 +179,11 @@ class Copier:
             read_value(blank, each)
             for each in (_BETWEEN_ITEMS.split(best.answer) if is_list else [best.answer])
         )
-        return [Copied(value, span, rivals) for value in values if value is not None]
+        return [
+            Copied(value, span, rivals)
+            for value in values
+            if value is not None and spelling(blank, value, span.quote)
+        ]
 
 
 def passages_of(leads: dict[Blank, Lead]) -> list[Passage]:

@@ -138,14 +138,14 @@ class _Reader:
         self._blanks += 1
         if self._blanks > MOST_BLANKS:
             raise _refusal("", f"has more than {MOST_BLANKS} values")
-        label = " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[_\W]", " ", where).lower().split()) or "value"
+        is_listed = names[-1:] == ("",) or names[-2:] in (("", "name"), ("", "title"))
         limits = {key: value for key, value in node.items() if key in _LIMITS} | {"type": kind}
         return Blank(
-            label,
+            _label(names[:-1] if is_listed else names),
             " ".join(node.get("description", "").split()).strip("."),
             kind,
             limits,
-            is_listed=names[-1:] == ("",),
+            is_listed,
         )
 
     def _plain(self, node: Any, where: str) -> dict[str, Any]:
@@ -163,6 +163,12 @@ class _Reader:
             outer = {key: value for key, value in node.items() if key not in ("$ref", "anyOf")}
             node = inner | outer if isinstance(inner, dict) else None
         raise _refusal(where, "must be one type, or that and null. A `$ref` must name one of its own `$defs`")
+
+
+def _label(names: tuple[str, ...]) -> str:
+    """Its own name and its parents', back to the list that it is in, whose items are named in other ways."""
+    own = "/".join(names).rstrip("/").rpartition("//")[2]
+    return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[_\W]", " ", own).lower().split()) or "value"
 
 
 def _type_of(node: dict[str, Any]) -> str | None:

@@ -12,7 +12,7 @@ CONTRACT = """# Services agreement: {party}
 
 This agreement is between {party} Ltd (the "Supplier") and Northwind Ltd (the "Customer").
 
-The start date is 1 March 2025. The term is two years. The agreement renews automatically.
+The start date is 1 March 2025. The initial term is two years. The agreement renews automatically.
 
 The monthly fee is ${fee}. Invoices are payable within 14 days.
 
@@ -23,7 +23,7 @@ The services are hosting, backups and support. The agreement is not exclusive.
 QUESTION = "Extract the key terms of the Acme agreement."
 FIELDS = {
     "start_date": {"type": "string", "format": "date"},
-    "term_months": {"type": "integer", "description": "The term"},
+    "term_months": {"type": "integer", "description": "The initial term"},
     "monthly_fee": {"type": "number"},
     "notice_days": {"type": "integer", "description": "The notice period"},
     "governing_law": {"type": "string", "enum": ["Ireland", "Sweden"]},
@@ -83,7 +83,7 @@ def test_the_reader_copies_each_value_from_the_contract_that_was_named(read):
     assert answer.data == TRUTH
     assert {v.path: v.citations[0].quote for v in answer.values if v.value}[
         "/term_months"
-    ] == "The term is two years."
+    ] == "The initial term is two years."
 
 
 def test_one_blank_is_the_answer_to_the_question(read):

@@ -32,11 +32,18 @@ def test_a_proposal_can_name_only_a_tool_on_offer(writer):
     """The prompt asks for prose, so only the server's grammar can make a call of the reply."""
     schema = prompt.proposal_schema([SEARCH, READ_DOCUMENT, RUN_QUERY])
     reply = writer.llm.complete([{"role": "user", "content": "Say hello."}], max_tokens=20, schema=schema)
-    assert from_json(reply.text, allow_partial=True)["tool"] in ("search", "read_document", "run_query", "finish")
+    assert from_json(reply.text, allow_partial=True)["tool"] in (
+        "search",
+        "read_document",
+        "run_query",
+        "finish",
+    )
 
 
 def test_a_form_is_filled_from_its_source(writer):
     form = read_schema({"properties": {"monthly_rent": {"type": "integer"}}})
-    leads = {blank: Lead(blank, passages=[passage("The monthly rent is 4200 dollars.")]) for blank in form.values()}
+    leads = {
+        blank: Lead(blank, passages=[passage("The monthly rent is 4200 dollars.")]) for blank in form.values()
+    }
     filled = Proposer(writer).fill(form, "Extract the rent.", leads, user="", cancelled=threading.Event())
     assert filled.data == {"monthly_rent": 4200}

@@ -31,8 +31,8 @@ def test_a_pydantic_model_is_read_as_it_comes():
     ] == [
         ("What is the start date?", "string"),
         ("What is the notice period?", "integer"),
-        ("What is the parties name?", "string"),
-        ("What is the parties role?", "string"),
+        ("What are the parties?", "string"),
+        ("What is the role?", "string"),
     ]
 
 
