@@ -1,6 +1,7 @@
-"""`citewell chat`, with questions piped in. Each run is a new process, so only the server remembers."""
+"""`citewell chat`. Each run is a new process, so only the server remembers."""
 
 import json
+import os
 import uuid
 
 
@@ -27,3 +28,12 @@ def test_a_chat_is_held_listed_resumed_and_deleted(stack, admin):
     assert stack.run("chat", "--delete", first[1]["conversation_id"]).returncode == 0
     listed = stack.run("chat", "-c", shelf, "--list").stdout
     assert first[0]["conversation_id"] in listed and "refund" not in listed and "\x1b" not in listed
+
+
+def test_at_a_terminal_a_refused_question_does_not_end_the_chat(stack, admin):
+    shelf = admin.put_collection(f"chat-{uuid.uuid4().hex[:12]}").name
+    keyboard, terminal = os.openpty()
+    with os.fdopen(keyboard, "wb", 0) as keys, os.fdopen(terminal) as stdin:
+        keys.write(b"One?\nTwo?\n\x04")
+        ended = stack.run("chat", "-c", shelf, "--agent", stdin=stdin)
+    assert (ended.returncode, ended.stderr.count("needs an LLM")) == (0, 2)
