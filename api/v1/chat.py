@@ -15,6 +15,7 @@ from api.errors import openai_error
 from api.fields import Text
 from api.relay import Relay, text_stream
 from api.services import Services
+from api.v1.formats import Format
 from api.v1.messages import Message, split
 from api.v1.options import SAMPLING, Filter, Options
 from api.v1.replying import Ending, Piece, data_line, reply
@@ -52,12 +53,12 @@ class Completion(Options):
         "top_logprobs": (0,),
         "logit_bias": ({},),
         "modalities": (["text"],),
-        "response_format": ({"type": "text"},),
     }
 
     model: Annotated[Text, Field(examples=["default"])]
     """A collection's name, or a vector store's id."""
     messages: list[Message]
+    response_format: Format | None = None
     stream: bool | None = None
     stream_options: StreamOptions | None = None
     store: bool | None = None
@@ -86,16 +87,15 @@ async def create_chat_completion(
     """A checked answer from a collection. Each sentence is followed by the numbers of its sources."""
     text, earlier = split(body.messages, "messages")
     head = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": int(time.time()), "model": body.model}
+    question, store = Question(text=text, filter=body.filters), body.store is not False
+    schema = body.response_format.wanted if body.response_format else None
 
     def work(cancelled: threading.Event) -> Generator[Json, None, None]:
-        collection, question = (
-            collection_named(app, caller, body.model),
-            Question(text=text, filter=body.filters),
-        )
+        collection = collection_named(app, caller, body.model)
         parts = reply(
-            app, caller, collection, question, cancelled, earlier=earlier, store=body.store is not False
+            app, caller, collection, question, cancelled, earlier=earlier, store=store, schema=schema
         )
-        yield from _chunks(parts, head | {"object": "chat.completion.chunk"}, str(request.base_url))
+        yield from _chunks(parts, head, str(request.base_url), numbered=schema is None)
 
     relay = Relay(request, app.answerer.slots, work)
     if not body.stream:
@@ -124,7 +124,7 @@ def _model(collection: Collection) -> Json:
 
 
 def _chunks(
-    parts: Iterable[Sources | Piece | Ending], head: Json, base_url: str
+    parts: Iterable[Sources | Piece | Ending], head: Json, base_url: str, *, numbered: bool
 ) -> Generator[Json, None, None]:
     """The last chunk has the usage and no choice, and the one before it has the citations."""
     numbers: dict[str, int] = {}
@@ -136,10 +136,12 @@ def _chunks(
 
     for part in parts:
         if isinstance(part, Sources):
-            head = head | {"system_fingerprint": part.generator}
+            head = head | {"object": "chat.completion.chunk", "system_fingerprint": part.generator}
             yield chunk({"role": "assistant", "content": ""})
         elif isinstance(part, Piece):
-            cited = {numbers.setdefault(_title(span), len(numbers) + 1): None for span in part.spans}
+            cited = {
+                numbers.setdefault(_title(span), len(numbers) + 1): None for span in part.spans if numbered
+            }
             start, end = written + len(part.text) - len(part.text.lstrip()), written + len(part.text)
             annotations += [_annotation(span, start, end, base_url) for span in part.spans]
             text = part.text + " " * bool(cited) + "".join(f"[{number}]" for number in cited)

@@ -38,7 +38,6 @@ class Unfolding:
             "output": [],
             "parallel_tool_calls": False,
             "tool_choice": "required",
-            "text": {"format": {"type": "text"}},
             "usage": None,
         }
 
@@ -79,10 +78,8 @@ class Unfolding:
             annotation = {
                 "type": "file_citation",
                 "index": len(self._text["text"]),
-                "file_id": self._file_ids[span.document_id],
-                "filename": span.document_name,
                 "quote": span.quote,
-                **shapes.place(span),
+                **shapes.place(span, self._file_ids[span.document_id]),
             }
             added = {"annotation_index": len(self._text["annotations"]), "annotation": annotation}
             self._text["annotations"].append(annotation)

@@ -54,11 +54,12 @@ class Options(Body):
     def _sort(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
+        honoured = {field.alias or name for name, field in cls.model_fields.items()}
         for name, value in given.items():
             is_harmless = value is None or name in cls.ignored or value in cls.only.get(name, ())
-            if name not in cls.model_fields and not is_harmless:
+            if name not in honoured and not is_harmless:
                 raise unsupported(name, cls.only.get(name, ()))
-        return {name: value for name, value in given.items() if name in cls.model_fields}
+        return {name: value for name, value in given.items() if name in honoured}
 
 
 def unsupported(name: str, but: tuple[object, ...] = ()) -> Refused:

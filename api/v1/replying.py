@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -46,6 +46,7 @@ class Ending:
             "backend": answer.backend,
             "question": answer.rewritten_question or answer.question,
             "sentences": to_jsonable_python(answer.sentences),
+            "values": to_jsonable_python(answer.values),
             "withheld": len(answer.withheld),
             "notices": list(answer.notices),
         }
@@ -60,10 +61,12 @@ def reply(
     *,
     earlier: Sequence[Mapping[str, str]],
     store: bool,
+    schema: Json | None,
 ) -> Generator[Sources | Piece | Ending, None, None]:
-    """The sources, the pieces, and the ending. The notices are in the text, since few clients show more."""
+    """The sources, the pieces, and the ending."""
     shown: list[Sentence] = []
-    with closing(app.asker.ask(caller, collection, question, cancelled, earlier=earlier)) as events:
+    events = app.asker.ask(caller, collection, question, cancelled, earlier=earlier, schema=schema)
+    with closing(events):
         for event in events:
             if isinstance(event, Sources):
                 yield event
@@ -75,11 +78,20 @@ def reply(
                 trace = answers.get_trace(app.database, caller, event.id)
                 if not store:
                     responses.forget(app.database, caller, event.id)
-                if not shown:
-                    yield Piece(event.text)
-                if event.notices:
-                    yield Piece("\n\n" + " ".join(event.notices))
+                yield from _closing_pieces(event)
                 yield Ending(event, trace.prompt_tokens or 0, trace.completion_tokens or 0, store)
+
+
+def _closing_pieces(answer: Answer) -> Iterator[Piece]:
+    """An object comes whole and alone. A text ends in its notices, since few clients show anything else."""
+    if answer.data is not None:
+        spans = (cited for value in answer.values for cited in value.citations if isinstance(cited, Span))
+        yield Piece(json.dumps(answer.data, ensure_ascii=False), tuple(dict.fromkeys(spans)))
+        return
+    if not answer.sentences:
+        yield Piece(answer.text)
+    if answer.notices:
+        yield Piece("\n\n" + " ".join(answer.notices))
 
 
 def data_line(data: Json) -> str:

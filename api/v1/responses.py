@@ -16,6 +16,7 @@ from api.routes.search import MAX_COLLECTIONS
 from api.services import Services
 from api.v1.chat import collection_named
 from api.v1.events import Unfolding, without_results
+from api.v1.formats import Format
 from api.v1.messages import Message, split
 from api.v1.options import SAMPLING, Filter, Labels, Options, unsupported
 from api.v1.replying import Ending, Piece, reply
@@ -45,7 +46,8 @@ class FileSearch(Options):
 
 class TextOptions(Options):
     ignored = frozenset({"verbosity"})
-    only: ClassVar = {"format": ({"type": "text"},)}
+
+    format: Format | None = None
 
 
 class NewResponse(Options):
@@ -94,13 +96,21 @@ async def create_response(
     """Search, and give a checked answer with a `file_citation` after each sentence."""
     said = [Message(role="user", content=body.input)] if isinstance(body.input, str) else body.input
     text, earlier = split(said, "input")
+    schema, store = (
+        body.text.format.wanted if body.text and body.text.format else None,
+        body.store is not False,
+    )
+    shape = (
+        {"type": "text"} if schema is None else {"type": "json_schema", "name": "answer", "schema": schema}
+    )
     unfolding = Unfolding(
         {
             "model": body.model,
             "tools": [tool.model_dump() for tool in body.tools or ()],
             "metadata": body.metadata or {},
             "previous_response_id": body.previous_response_id,
-            "store": body.store is not False,
+            "store": store,
+            "text": {"format": shape},
         },
         shows_results=RESULTS in (body.include or ()),
     )
@@ -108,8 +118,13 @@ async def create_response(
     def work(cancelled: threading.Event) -> Generator[Json, None, None]:
         collection, question = _question(app, caller, body, text)
         history = [*_exchange(app, caller, body.previous_response_id), *earlier]
-        store = body.store is not False
-        for part in reply(app, caller, collection, question, cancelled, earlier=history, store=store):
+        if schema is not None and (question.also_in or question.most_passages):
+            message = "A `json_schema` format takes one vector store, and no `max_num_results`."
+            raise Refused(message, param="text", code="unsupported_value")
+        parts = reply(
+            app, caller, collection, question, cancelled, earlier=history, store=store, schema=schema
+        )
+        for part in parts:
             if isinstance(part, Piece):
                 yield from unfolding.write(part)
             elif isinstance(part, Ending):

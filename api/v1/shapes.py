@@ -7,7 +7,7 @@ from api.v1.options import scalars
 from citewell.records.documents import Counts, Status
 from citewell.records.search import Hit
 from citewell.records.spans import Span
-from citewell.store.openai.files import File
+from citewell.store.openai.files import File, name_of
 from citewell.store.openai.ids import Page
 from citewell.store.openai.members import Batch, Member
 from citewell.store.openai.stores import Store
@@ -99,17 +99,12 @@ def batch(it: Batch) -> Json:
 
 def result(hit: Hit, file_id: str) -> Json:
     """All but its text, which search and the `file_search` tool each put in a field of their own."""
-    return {
-        "file_id": file_id,
-        "filename": hit.document_name,
-        "score": hit.score,
-        "attributes": scalars(hit.metadata),
-        **place(hit),
-    }
+    return place(hit, file_id) | {"score": hit.score, "attributes": scalars(hit.metadata)}
 
 
-def place(span: Span) -> Json:
-    return {name: getattr(span, name) for name in ("document_id", "version", "start", "end", "page")}
+def place(span: Span, file_id: str) -> Json:
+    named = {"file_id": file_id, "filename": name_of(file_id, span.document_name)}
+    return named | {name: getattr(span, name) for name in ("document_id", "version", "start", "end", "page")}
 
 
 def _counts(counts: Counts, cancelled: int = 0) -> Json:

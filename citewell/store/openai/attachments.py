@@ -3,19 +3,18 @@
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
 from pathlib import PurePosixPath
 from typing import Any
 
 from psycopg import sql
 
-from citewell.errors import NotFound
+from citewell.errors import Conflict, NotFound
 from citewell.records.documents import KEEP, Keep
 from citewell.store import collections, documents, uploads
 from citewell.store.access import Caller, readable
 from citewell.store.changes import record_change
 from citewell.store.database import Connection
-from citewell.store.openai.files import owned
+from citewell.store.openai.files import owned, tag
 from citewell.store.openai.ids import FILE
 
 
@@ -74,10 +73,9 @@ def _lock_files(connection: Connection, caller: Caller, ids: list[uuid.UUID]) ->
 
 
 def _add_document(connection: Connection, caller: Caller, grant: collections.Grant, file: Any) -> int:
-    """Files may share a name, and one never replaces another: the second `a.pdf` becomes `a (2).pdf`."""
+    """Files may share a name, and one never replaces another: a second `a.pdf` becomes `a (TAG).pdf`."""
     suffix = PurePosixPath(file.name).suffix
-    numbers, name = count(2), file.name
-    while True:
+    for name in (file.name, file.name.removesuffix(suffix) + tag(file.id.hex) + suffix):
         made = connection.execute(
             """INSERT INTO documents (collection_id, name, uploader_id, file_id) VALUES (%s, %s, %s, %s)
                ON CONFLICT DO NOTHING RETURNING key""",
@@ -85,4 +83,4 @@ def _add_document(connection: Connection, caller: Caller, grant: collections.Gra
         ).fetchone()
         if made is not None:
             return int(made.key)
-        name = f"{file.name.removesuffix(suffix)} ({next(numbers)}){suffix}"
+    raise Conflict(f"The name {file.name!r} is taken. Upload the file again.", code="name_taken")

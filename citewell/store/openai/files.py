@@ -40,6 +40,15 @@ def owned(caller: Caller) -> sql.Composed:
     return sql.SQL("(f.owner_id = {} OR {})").format(caller.id, caller.admin)
 
 
+def tag(file_id: str) -> str:
+    """What sets a file's document apart from another of the same name."""
+    return f" ({file_id[-8:]})"
+
+
+def name_of(file_id: str, document_name: str) -> str:
+    return document_name.replace(tag(file_id), "")
+
+
 def create(database: Database, caller: Caller, name: str, purpose: str, content: BinaryIO) -> File:
     uploads.check_names([name])
     insert = sql.SQL(
@@ -139,4 +148,4 @@ def ids_of(database: Database, caller: Caller, document_ids: set[str]) -> dict[s
 
 
 def _file(row: Any) -> File:
-    return File(FILE.show(row.id), *row[1:])
+    return File(FILE.show(row.id), name_of(row.id.hex, row.name), *row[2:])

@@ -23,7 +23,6 @@ class Member:
     file_id: str
     store_id: str
     document_id: str
-    name: str
     status: Status
     error: Failure | None
     metadata: dict[str, Any]
@@ -148,7 +147,7 @@ def _within(batch: Any) -> sql.Composed:
 
 def _select(caller: Caller, condition: sql.Composable) -> sql.Composed:
     return sql.SQL(
-        """SELECT d.file_id, c.store_id, d.id::text AS document_id, d.name, d.status, d.error, d.metadata,
+        """SELECT d.file_id, c.store_id, d.id::text AS document_id, d.status, d.error, d.metadata,
                   v.size, d.created_at
            FROM documents d
            JOIN collections c ON c.id = d.collection_id

@@ -4,6 +4,7 @@ from functools import partial
 
 import openai
 import psycopg
+import pydantic
 import pytest
 
 from tests.scripted_llm import Reply
@@ -150,6 +151,21 @@ def test_a_stored_response_is_its_askers_and_goes_with_its_sources(
     is_gone(client, second)
     client.files.delete(ids["lease.txt"])
     is_gone(client, first)
+
+
+def test_parse_gives_an_object_whose_unsupported_values_are_null(client, stocked, llm):
+    class Lease(pydantic.BaseModel):
+        rent: str | None
+        landlord: str | None
+
+    store, _ = stocked(DOCUMENTS)
+    llm.play('{"rent": "£4,200 a month", "landlord": "Zebra Holdings"}')
+    expected = Lease(rent="£4,200 a month", landlord=None)
+    response = client.responses.parse(input="The Leeds lease", text_format=Lease, **searching(store))
+    assert response.output_parsed == expected
+    assert "£4,200" in response.output[1].content[0].annotations[-1].quote
+    request = {"model": store.id, "messages": asking("The Leeds lease"), "response_format": Lease}
+    assert client.chat.completions.parse(**request).choices[0].message.parsed == expected
 
 
 def test_store_false_keeps_nothing(client, stocked, llm, stack):

@@ -26,7 +26,7 @@ def rows(stack, query, *values):
         return connection.execute(query, values).fetchall()
 
 
-def test_openais_own_guide_runs_from_upload_to_search(client, owner, tmp_path):
+def test_openais_own_guide_runs_from_upload_to_answer_with_no_llm(client, owner, tmp_path):
     (path := tmp_path / "lease – Leeds.txt").write_text(LEASE, encoding="utf-8")
     store = client.vector_stores.create(name=f"Support FAQ {uuid.uuid4().hex}", metadata={"team": "legal"})
     with path.open("rb") as file:
@@ -38,6 +38,11 @@ def test_openais_own_guide_runs_from_upload_to_search(client, owner, tmp_path):
     assert 0 < result.score <= 1
     [text] = client.vector_stores.files.content(member.id, vector_store_id=store.id)
     assert text.text[result.start : result.end] == result.content[0].text == LEASE
+
+    tools = [{"type": "file_search", "vector_store_ids": [store.id]}]
+    response = client.responses.create(model="gpt-4.1", input="When does the lease end?", tools=tools)
+    assert "March 2031" in response.output_text
+    assert {each.file_id for each in response.output[1].content[0].annotations} == {member.id}
 
     store = client.vector_stores.retrieve(store.id)
     assert (store.status, store.file_counts.completed, store.file_counts.total) == ("completed", 1, 1)
@@ -74,8 +79,8 @@ def test_a_batch_keeps_files_of_one_name_apart_and_counts_a_failure(client):
     [failed] = batches.list_files(batch.id, vector_store_id=store.id, filter="failed")
     assert failed.last_error.code == "invalid_file"
     assert "empty" in failed.last_error.message
-    found = {hit.filename: hit.content[0].text for hit in client.vector_stores.search(store.id, query="days")}
-    assert (set(found), set(found.values())) == ({"notes.txt", "notes (2).txt"}, {LEASE, POLICY})
+    found = {hit.content[0].text: hit.filename for hit in client.vector_stores.search(store.id, query="days")}
+    assert found == {LEASE: "notes.txt", POLICY: "notes.txt"}
     with pytest.raises(openai.BadRequestError, match="has finished"):
         batches.cancel(batch.id, vector_store_id=store.id)
 
@@ -179,8 +184,9 @@ def test_a_native_collection_is_a_store_and_its_documents_are_files(client, owne
     assert client.files.retrieve(member.id).filename == "a.txt"
     assert client.files.content(member.id).text == LEASE
     assert client.models.retrieve(member.vector_store_id).id == shelf
-    client.vector_stores.files.create(shelf, file_id=upload(client, "a.txt", POLICY).id)
-    assert [(each.name, each.version) for each in owner.documents(shelf)] == [("a (2).txt", 1), ("a.txt", 1)]
+    twin = client.vector_stores.files.create(shelf, file_id=upload(client, "a.txt", POLICY).id)
+    versions = {each.name: each.version for each in owner.documents(shelf)}
+    assert versions == {"a.txt": 1, f"a ({twin.id[-8:]}).txt": 1}
 
 
 def test_access_follows_the_collection_and_the_document(client, owner, stocked, new_user, openai_for):
