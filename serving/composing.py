@@ -4,6 +4,7 @@ import re
 import uuid
 from collections.abc import Sequence
 
+from citewell.guardrails import mask_credentials
 from citewell.passages import Passage
 from citewell.records.answers import Answer, Question, Sentence
 from serving.checking.markup import ITEM, cells
@@ -53,7 +54,7 @@ def compose(
         documents_read=documents_read,
         generator=generator,
         backend=found.backend,
-        notices=tuple(notices),
+        notices=tuple(map(mask_credentials, notices) if mask else notices),
         timings=timings,
     )
 

@@ -16,6 +16,8 @@ MOST_SENTENCES = 3
 MOST_ITEMS = 10
 _BACKWARD = re.compile(r"(?:This|That|These|Those|Such|Otherwise|However|But|Then)\b")
 
+_ANNOUNCES = re.compile(r"(?::|\b(?:two|three|four|five|several|following)(?:fold| \w+s)\.|\bas follows\.)$")
+
 
 @dataclass(frozen=True)
 class Quotable:
@@ -47,8 +49,6 @@ def quotables(passage: Passage) -> list[Quotable]:
 
 def explanation(parts: Sequence[Quotable], first: int) -> list[Quotable]:
     """A few sentences from this one on, with the list or the code that they introduce."""
-    if parts[first].kind == "row":
-        return [parts[first]]
     chosen = [parts[first]]
     for part in parts[first + 1 :]:
         introduced = chosen[-1].text.endswith(":") or (part.kind == "code" and chosen[-1].kind == "prose")
@@ -72,6 +72,23 @@ def paragraph(passage: Passage, parts: Sequence[Quotable], at: int) -> Sequence[
     while runs_on(last + 1):
         last += 1
     return parts[first : last + 1]
+
+
+def without_echo(text: str, question: str) -> str:
+    """Where a text gives the question in quotation marks it is an example, however relevant it looks."""
+    asked = r"\s+".join(map(re.escape, question.rstrip("?").split()))
+    return re.sub(rf"[\"“'‘`]{asked}\??[\"”'’`]", "", text, flags=re.IGNORECASE)
+
+
+def columns(passage: Passage, start: int) -> str:
+    """The header of the table that holds this offset of the passage, if there is one."""
+    at = passage.start + start
+    return next((s.header for s in passage.layout.sections if s.start <= at < s.end), "")
+
+
+def announces(part: Quotable) -> bool:
+    """Does this only say that something follows, as "It has two weaknesses." does?"""
+    return part.kind != "row" and bool(_ANNOUNCES.search(part.text))
 
 
 def leans_on_previous(part: Quotable) -> bool:
