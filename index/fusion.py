@@ -14,9 +14,11 @@ Scores = NDArray[np.float64]
 
 # How many candidates each index proposes. The score at this rank counts as no evidence at all.
 DEPTH = 100
+# Round numbers from the middle of a plateau, one set for all data: see docs/retrieval-benchmark.md.
 KEYWORD_SHARE = 0.5
 FEEDBACK_HITS = 5
-FEEDBACK_WEIGHT = 1.0
+NEIGHBOURS = 5
+NEIGHBOUR_SHARE = 0.3
 
 
 @dataclass(frozen=True)
@@ -53,17 +55,48 @@ def fuse(pool: Pool, mode: Mode) -> Scores:
     """A score for each candidate: from 0 to 1, or the cosine itself where that alone decides."""
     if mode == "vector" and len(pool.spaces) == 1:
         return pool.cosines()
-    keyword = np.nan_to_num(pool.bm25) / np.nanmax(pool.bm25, initial=1e-9)
-    scores = keyword if mode == "keyword" else KEYWORD_SHARE * _scaled(np.nan_to_num(pool.bm25))
+    bm25 = np.nan_to_num(pool.bm25)
+    scores = bm25 / bm25.max(initial=1e-9) if mode == "keyword" else KEYWORD_SHARE * _scaled(bm25)
     for space in pool.spaces:
-        rows = pool.rows(space)
-        first = scores[rows] + (1 - KEYWORD_SHARE) * space.trust * _scaled(space.vectors @ space.query)
-        if mode == "hybrid" and len(rows):
-            best = np.argsort(-first)[:FEEDBACK_HITS]
-            query = space.query + FEEDBACK_WEIGHT * space.vectors[best].mean(axis=0)
-            first = scores[rows] + (1 - KEYWORD_SHARE) * space.trust * _scaled(space.vectors @ query)
-        scores[rows] = first
+        if not len(rows := pool.rows(space)):
+            continue
+        keyword, share = scores[rows], (1 - KEYWORD_SHARE) * space.trust
+        fused = keyword + share * _scaled(space.vectors @ space.query)
+        if mode == "hybrid":
+            fused = keyword + share * _scaled(space.vectors @ _fed_back(space, fused))
+            fused = _smoothed(space, fused, pool.documents[rows])
+        scores[rows] = fused
     return tiered(scores, pool.exact)
+
+
+def _fed_back(space: Space, scores: Scores) -> Vectors:
+    """The query, moved towards what sets the best hits apart from the other candidates (Rocchio, 1971)."""
+    best = np.argsort(-scores)[:FEEDBACK_HITS]
+    # Squared, so that one clear winner is not diluted by four also-rans.
+    towards = np.average(space.vectors[best], axis=0, weights=scores[best] ** 2 + 1e-9)
+    moved: Vectors = (space.query + towards - space.vectors.mean(axis=0)).astype(np.float32)
+    return moved
+
+
+def _smoothed(space: Space, scores: Scores, documents: Ids) -> Scores:
+    """Passages that are alike answer the same queries, so each takes a share of its neighbours' scores.
+
+    Only other documents count, or a long one would vouch for itself.
+    """
+    if len(scores) < DEPTH:  # Among so few, the nearest need not be near.
+        return scores
+    # All that one collection proposes at first. The cost is quadratic, and a deep search has thousands.
+    head = np.argsort(-scores, kind="stable")[: 2 * DEPTH]
+    vectors = space.vectors[head]
+    alike = vectors @ vectors.T
+    alike[documents[head, None] == documents[head]] = 0
+    nearest = np.argpartition(-alike, NEIGHBOURS, axis=1)[:, :NEIGHBOURS]
+    weights = np.maximum(np.take_along_axis(alike, nearest, axis=1), 0)
+    around = np.zeros(len(scores))
+    around[head] = (weights * scores[head[nearest]]).sum(axis=1) / np.maximum(weights.sum(axis=1), 1e-9)
+    share = NEIGHBOUR_SHARE * space.trust
+    smoothed: Scores = (1 - share) * scores + share * around
+    return smoothed
 
 
 def tiered(scores: Scores, exact: Ids) -> Scores:

@@ -23,6 +23,8 @@ _QUANTITY = re.compile(r"\d{1,4}|[\d.]+[-/]?[a-z]{1,2}|\d+\.\d+|[\d.]+(-[a-z]{3,
 MIN_IDENTIFIER_LENGTH = 4
 # Past this many words the query is a pasted passage, and its codes and quotes are not what is being sought.
 MAX_LOOKUP_WORDS = 24
+# Past this many, function words aside, a query says too much for an identifier alone to outrank the rest.
+MAX_IDENTIFIER_COMPANY = 8
 
 
 @dataclass(frozen=True)
@@ -48,10 +50,11 @@ def read_query(text: str) -> Wording:
     codes = terms.codes(folded)
     spellings = [terms.unjoined(code) for code in codes if not code.isalnum()]
     phrases = [terms.words(terms.fold(quoted)).strip() for quoted in _QUOTED.findall(text)]
-    identifiers = [code for code in codes if _names_one_thing(code, alone=len(text.split()) == 1)]
-    if len(text.split()) > MAX_LOOKUP_WORDS:
-        identifiers, phrases = [], phrases if _QUOTED.fullmatch(text.strip()) else []
-    else:
+    typed, identifiers = folded.split(), []
+    if len(typed) > MAX_LOOKUP_WORDS:
+        phrases = phrases if _QUOTED.fullmatch(text.strip()) else []
+    elif sum(word not in FUNCTION_WORDS for word in typed) <= MAX_IDENTIFIER_COMPANY:
+        identifiers = [code for code in codes if _names_one_thing(code, alone=len(typed) == 1)]
         phrases += [name.lower() for name in _CAMEL_CASE.findall(text)]
     return Wording(
         words=Counter(telling or every),
