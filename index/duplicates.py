@@ -13,15 +13,15 @@ from index.keyword import terms
 ALIKE = 0.8
 # The second copy keeps its place, since it may be the one that differs in a date or an amount.
 FREE_COPIES = 2
-# Each further copy scores this much of the one before. None is ever removed.
-DISCOUNT = 0.5
+# The next ones keep these shares of their scores. All further copies go last, and none is ever removed.
+SHARES = (0.5, 0.25)
 _BUCKETS = 4096
 
 
-def discounted(passages: Sequence[Passage]) -> list[Passage]:
-    """These passages, given best first, in their new order."""
+def discounted(passages: Sequence[Passage]) -> tuple[list[Passage], list[Passage]]:
+    """These passages, given best first, in their new order, and apart from them the copies that go last."""
     if len(passages) <= FREE_COPIES:
-        return list(passages)
+        return list(passages), []
     pairs = np.zeros((len(passages), _BUCKETS), np.float32)
     for row, passage in enumerate(passages):
         words = terms.words(terms.fold(passage.text)).encode().split() or [passage.text.encode()]
@@ -30,8 +30,11 @@ def discounted(passages: Sequence[Passage]) -> list[Passage]:
     shared = pairs @ pairs.T
     sizes = shared.diagonal()
     earlier = np.tril(shared >= ALIKE * (sizes[:, None] + sizes - shared), -1).sum(axis=1)
-    factors = DISCOUNT ** np.maximum(earlier + 1 - FREE_COPIES, 0)
-    scored = [
-        replace(p, score=p.score * factor) for p, factor in zip(passages, factors.tolist(), strict=True)
-    ]
-    return sorted(scored, key=lambda passage: -passage.score)
+    shares = [*[1.0] * FREE_COPIES, *SHARES]
+    kept, surplus = [], []
+    for passage, copies in zip(passages, earlier.tolist(), strict=True):
+        if copies < len(shares):
+            kept.append(replace(passage, score=passage.score * shares[copies]))
+        else:
+            surplus.append(replace(passage, score=0.0))
+    return sorted(kept, key=lambda passage: -passage.score), surplus

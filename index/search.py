@@ -2,6 +2,7 @@
 
 import logging
 import math
+import threading
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -52,6 +53,7 @@ class Searcher:
 
     def __init__(self, settings: Settings, database: Database) -> None:
         self._settings, self._database = settings, database
+        self.slots = threading.Semaphore(settings.max_searches)
         self._scopes = Scopes(database)
         self._prober = Prober(settings, database)
         self._followers = Followers(settings, database, self._load_model)
@@ -111,10 +113,12 @@ class Searcher:
         """Read down the ranking until no unread candidate could enter the page. False if they run out."""
         with watch.stage("fuse"):
             scores = fuse(pool, query.mode)
-            order = _capped(np.lexsort((pool.ids, -scores)).tolist(), pool, query.per_document)
             parts = {"keyword": pool.bm25, "vector": pool.cosines()}
+            ranking = np.lexsort((pool.ids, -parts["vector"], -scores))
+            order = _capped(ranking.tolist(), pool, query.per_document)
         read: list[Passage] = []
-        page: list[Passage] = []
+        kept: list[Passage] = []
+        surplus: list[Passage] = []
         start = 0
         with watch.stage("read"):
             while batch := order[start : max(query.k, 2 * start)]:
@@ -126,10 +130,10 @@ class Searcher:
                         name: float(part[row]) for name, part in parts.items() if not math.isnan(part[row])
                     }
                     read.append(replace(passage, score=float(scores[row]), scores=known))
-                page = (read if query.mode == "vector" else discounted(read))[: query.k]
-                if len(page) == query.k and page[-1].score >= scores[batch[-1]]:
-                    return page, True
-        return page, False
+                kept, surplus = (read, []) if query.mode == "vector" else discounted(read)
+                if len(kept) >= query.k and kept[query.k - 1].score >= scores[batch[-1]]:
+                    return kept[: query.k], True
+        return (kept + surplus)[: query.k], False
 
     def _load_model(self, recipe: Recipe) -> None:
         try:

@@ -33,6 +33,8 @@ class SearchSettings(Section):
     """The cross-encoder that a search with `rerank` uses, by name or folder; by default, the preset's."""
     rerank: bool = False
     """Rerank when a request doesn't say."""
+    max_searches: PositiveInt = 128
+    """The most searches that one API process runs or queues. Further ones get a 429."""
     vector_backend: Literal["faiss", "pgvector"] = "pgvector" if sys.platform == "darwin" else "faiss"
     """Where vectors are searched. On macOS the default is `pgvector`, as FAISS can crash beside PyTorch."""
     faiss_gpu: bool = True
