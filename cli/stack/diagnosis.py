@@ -24,7 +24,7 @@ from cli.stack.postgres import check_database, check_reachable, data_major
 from cli.stack.supervisor import children
 from cli.stack.valkey import check_broker
 from serving.llm import LLM
-from serving.models import missing_models
+from serving.models import fetch_models, missing_models
 
 # What a first run needs, with Tesseract and some room for documents.
 LOW_DISK_BYTES = 4 * 10**9
@@ -148,6 +148,8 @@ def _installed(program: programs.Program, settings: Settings) -> str:
 def _models(settings: Settings) -> str:
     if missing := missing_models(settings):
         raise _Doubt(f"Downloaded on first need, or by `citewell fetch`: {', '.join(missing)}.")
+    if notices := [model.notice for model in fetch_models(settings) if model.notice]:
+        raise _Doubt(f"{'; '.join(notices)}.")
     return "all downloaded"
 
 

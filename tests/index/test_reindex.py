@@ -7,6 +7,7 @@ import pytest
 from citewell.errors import Conflict, Forbidden, Unavailable
 from citewell.store import documents, reindexing
 from index.embedder import load_embedder
+from workers.step import open_worker
 from workers.steps import embed, parse, reindex
 
 TEXTS = {
@@ -60,6 +61,20 @@ def test_an_upload_that_is_halfway_at_the_switch_ends_under_the_new_model(librar
     library.work(reindex, embed)
     assert library.search("birds", mode="vector").passages[0].text == "Parrots are welcome."
     assert len(library.names("birds", mode="vector")) == 3
+
+
+def test_a_backfill_goes_on_from_where_another_worker_left_it(library, monkeypatch):
+    library.add({f"note {n}": f"This is note {n}." for n in range(6)})
+    monkeypatch.setattr(reindex, "SLICE_CHUNKS", 2)
+    start(library)
+    library.turn(reindex)
+    assert 0 < status(library).progress < 1
+    assert library.sql("SELECT count(*) FROM vectors") == [(6 + 2,)]
+    with open_worker(library.settings) as library.worker:
+        library.turn(reindex)
+        assert library.sql("SELECT count(*) FROM vectors") == [(6 + 4,)]
+        library.work(reindex)
+    assert (status(library).model, len(library.names("note", mode="vector"))) == (E5, 6)
 
 
 def test_a_rollback_keeps_what_was_uploaded_since(library):
