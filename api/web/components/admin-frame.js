@@ -6,6 +6,6 @@ import { pageHeader } from "./controls.js";
 const TABS = { Health: "#/admin", Users: "#/admin/users", Groups: "#/admin/groups", "Audit log": "#/admin/audit" };
 
 export function adminFrame(current, action, ...content) {
-  const tabs = Object.entries(TABS).map(([name, href]) => h("a", { href, "aria-current": name === current && "page" }, name));
+  const tabs = Object.entries(TABS).map(([name, href]) => h("a", { href, "aria-current": name === current ? "page" : null }, name));
   return h(".page", pageHeader({ title: "Administration" }, action), h("nav.tabs", { "aria-label": "Administration" }, tabs), content);
 }

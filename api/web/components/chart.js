@@ -16,12 +16,12 @@ export function chart(runs, { metric, label, unit, value }, { linked = true } = 
   const series = armsOf(runs).map((arm) => runs.toReversed().flatMap((run, at) =>
     run.verdict.figures.filter((each) => each.arm === arm && each.metric === metric).map((each) => ({ ...each, run, at })),
   ));
-  const top = unit === "share" || unit === "score" ? 1 : Math.max(...series.flat().map((point) => point.high)) || 1;
+  const [bottom, top] = range(series.flat(), unit);
   const x = (at) => LEFT + (WIDTH - LEFT) * (runs.length > 1 ? 0.03 + (0.94 * at) / (runs.length - 1) : 0.5);
-  const y = (level) => 6 + (HEIGHT - BOTTOM - 6) * (1 - level / top);
+  const y = (level) => 6 + (HEIGHT - BOTTOM - 6) * (top - level) / (top - bottom);
   const through = (points, key) => points.map((point) => `${x(point.at)},${y(point[key])}`);
 
-  const grid = [0, top / 2, top].map((level) => [
+  const grid = [bottom, (bottom + top) / 2, top].map((level) => [
     svg("line", { x1: LEFT, x2: WIDTH, y1: y(level), y2: y(level) }),
     svg("text", { x: LEFT - 6, y: y(level) + 3, "text-anchor": "end" }, measure(level, unit).replace(/\.0(?=%)|(?<=^\d\.\d)00$/, "")),
   ]);
@@ -42,4 +42,12 @@ export function chart(runs, { metric, label, unit, value }, { linked = true } = 
   ));
   const plot = svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": `${label}, run by run` }, grid, dates, lines.reverse());
   return h("figure.chart", h("figcaption", h("span.muted", label), h("strong", measure(value, unit))), plot);
+}
+
+/** Shares and scores are cut to the fifths that hold their intervals, so that a fall of a few points shows. */
+function range(points, unit) {
+  const [low, high] = [Math.min(...points.map((each) => each.low)), Math.max(...points.map((each) => each.high))];
+  if (unit !== "share" && unit !== "score") return [0, high || 1];
+  const bottom = Math.min(Math.floor(low * 5), 4);
+  return [bottom / 5, Math.max(Math.ceil(high * 5), bottom + 1) / 5];
 }

@@ -38,7 +38,7 @@ export function historyList(currentId, signal) {
       else load().then(() => start.focus());
     };
     const about = h("span.muted.small", words(collection), " · ", when(updated));
-    const attributes = { href: link`conversations/${id}`, "aria-current": current && "page" };
+    const attributes = { href: link`conversations/${id}`, "aria-current": current ? "page" : null };
     return h("li", h("a", attributes, h("span", words(title)), about), iconButton("trash", `Delete “${title}”`, drop));
   }
 

@@ -1,7 +1,7 @@
 // A ranked list of passages, each with the parts of its score.
 
 import { h } from "../lib/dom.js";
-import { capitalised, oneLine, whereabouts } from "../lib/format.js";
+import { capitalised, whereabouts } from "../lib/format.js";
 import { marked } from "../lib/matches.js";
 import { badge, words } from "./controls.js";
 import { steeringBadge } from "./steering.js";
@@ -16,7 +16,7 @@ export function hitList(hits, query, pane, { brief = false, label = () => null }
     return h(
       "li.hit",
       h(".hit-head", title, h("span.muted.small", words(whereabouts(hit))), label(hit), steeringBadge(hit)),
-      h("p.hit-quote", { dir: "auto" }, marked(oneLine(hit.quote), query)),
+      h("p.hit-quote", { dir: "auto" }, marked(hit.quote.replace(/\n\s+/g, "\n"), query)),
       !brief && h(".hit-foot", scores(hit), metadata(hit)),
     );
   }));

@@ -32,7 +32,7 @@ export function changeTable(changes, before, after) {
   return table(["Metric", `>${before}`, `>${after}`, "~>Cases worse", "~>Cases better", "~>p"], changes.map((change) => [
     [change.label, change.regressed && [" ", badge("bad", "Regressed")]],
     measure(change.before, change.unit),
-    h(change.regressed ? "strong.problem" : "span", measure(change.after, change.unit)),
+    h(change.worse === change.better ? "span" : `strong.moved.${change.worse > change.better ? "bad" : "good"}`, measure(change.after, change.unit)),
     number(change.worse),
     number(change.better),
     change.p_value.toFixed(3),
@@ -46,11 +46,12 @@ export function expected({ expect, answers, evidence }) {
 }
 
 /** `sides` are `[label, result]`s for the same case. */
-export function caseCard(sides, badges) {
+export function caseCard(sides, remarks) {
   const asked = sides[0][1].case;
   return h(
     "li.card.case",
-    h(".row", h("h3", words(asked.question)), badges),
+    h("h3", words(asked.question)),
+    remarks,
     h("p", h("span.muted", "Expected: "), words(expected(asked))),
     h(".sides", sides.map(([label, { detail }]) => h(
       "div",

@@ -79,7 +79,8 @@ export class Turn {
   }
 
   #drawn(sentence) {
-    const markers = (citations) => citations.map((citation) => this.#citations.marker(citation));
+    // The word joiner keeps a marker from starting a line of its own.
+    const markers = (citations) => h("span.markers", "\u2060", citations.map((citation) => this.#citations.marker(citation)));
     return h(
       STANDS_ALONE.test(sentence.text) ? "span.sentence.alone" : "span.sentence",
       h(sentence.quoted ? "q" : "span", sentence.text),

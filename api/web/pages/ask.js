@@ -12,6 +12,7 @@ import { count } from "../lib/format.js";
 import { go, link, remember } from "../lib/router.js";
 
 const EVENTS = ["step", "sources", "sentence", "answer"];
+const NEAR_THE_END_PX = 40;
 
 export async function askPage({ params, query, signal }) {
   const conversation = await loadConversation(params, signal);
@@ -26,6 +27,7 @@ export async function askPage({ params, query, signal }) {
   const history = historyList(() => conversationId, signal);
   const thread = h(".thread");
   const intro = fill(h(".intro"), introduction(collection));
+  const scroller = h(".conversation-scroll", intro, thread);
   const picker = collectionPicker(choice, (name) => {
     if (thread.children.length || only) return go(withQuery(link`ask`, { collection: name }));
     collection = choice.collections.find((each) => each.name === name);
@@ -56,7 +58,7 @@ export async function askPage({ params, query, signal }) {
     };
     try {
       const either = AbortSignal.any([signal, answering.signal]);
-      conversationId = await relay(events(path`collections/${collection.name}/ask`, body, either), turn);
+      conversationId = await relay(events(path`collections/${collection.name}/ask`, body, either), turn, scroller);
       remember(link`conversations/${conversationId}`, { document: only?.id });
       history.refresh();
     } catch (error) {
@@ -82,7 +84,7 @@ export async function askPage({ params, query, signal }) {
   const toggle = button("Conversations", () => (toggle.ariaExpanded = layout.classList.toggle("with-history")), {
     kind: "quiet.history-toggle", picture: "history", "aria-expanded": false,
   });
-  const column = h(".conversation", h("h1.unseen", "Ask"), h(".conversation-scroll", intro, thread), box.element);
+  const column = h(".conversation", h("h1.unseen", "Ask"), scroller, box.element);
   const layout = h(".ask", toggle, history.element, column);
   return pane.split(layout);
 }
@@ -96,9 +98,12 @@ async function loadConversation(params, signal) {
 }
 
 /** Hands each event to the turn, and returns the id of the conversation that the answer joined. */
-async function relay(stream, turn) {
+async function relay(stream, turn, scroller) {
   for await (const [name, data] of stream) {
+    // A growing answer stays in view, unless the person has scrolled up to read.
+    const following = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR_THE_END_PX;
     if (EVENTS.includes(name)) turn[name](data);
+    if (following) turn.element.scrollIntoView({ block: "start" });
     if (name === "answer") return data.conversation_id;
   }
   throw new Error("The connection closed before the answer was complete.");

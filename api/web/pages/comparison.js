@@ -1,6 +1,6 @@
 // Two runs side by side: each metric, and then each case, worst first.
 
-import { badge, pageHeader, section, segmented } from "../components/controls.js";
+import { pageHeader, section, segmented } from "../components/controls.js";
 import { caseCard, caseList, changeTable, runBadge } from "../components/runs.js";
 import { empty } from "../components/states.js";
 import { get, path } from "../lib/api.js";
@@ -15,7 +15,8 @@ export async function comparisonPage({ params: { id, other }, signal }) {
   const body = h(".stack");
 
   function card(pair) {
-    const moved = (tone, word, metrics) => metrics.map((metric) => badge(tone, `${word}: ${labels.get(metric) ?? metric}`));
+    const moved = (tone, word, metrics) =>
+      metrics.length > 0 && h(`p.moved.${tone}`, h("strong", `${word}: `), metrics.map((each) => labels.get(each) ?? each).join(", "));
     return caseCard([["Before", pair.before], ["After", pair.after]], [moved("bad", "Worse", pair.worse), moved("good", "Better", pair.better)]);
   }
 

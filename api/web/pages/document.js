@@ -61,7 +61,7 @@ export async function documentPage({ params: { id }, signal }) {
     writable && iconButton("trash", "Delete the document", async () => (await deleteDocument(doc)) && go(library)),
     downloadLink(id),
     writable && fileButton("Replace", replace, { picture: "upload", accept: doc.name.match(/\.\w+$/)?.[0] }),
-    h("a.button.primary", { href: withQuery(link`ask`, { collection: doc.collection, document: id }) }, icon("ask"), "Ask this document"),
+    h("a.button.primary", { href: withQuery(link`ask`, { collection: doc.collection, document: id }) }, icon("ask"), "Ask it"),
   );
   return h(".page", header, stale, problems, h(".document", contents, details));
 }
@@ -76,7 +76,7 @@ function description(doc) {
       ["Version", older ? `${doc.version}; search still uses ${doc.serving_version}` : doc.version],
       ["Size", bytes(doc.size)],
       ["Updated", moment(doc.updated_at)],
-      ["Read by", doc.parser],
+      ["Parser", doc.parser],
       ["Readers", doc.readers === null ? "All of the collection's" : doc.readers.join(", ") || "Its uploader and administrators"],
     ]),
     metadata.length > 0 && section("Metadata", facts(metadata)),

@@ -1,7 +1,7 @@
 // Quality: every suite of evals, with how it has done from run to run.
 
-import { chart } from "../components/chart.js";
-import { pageHeader, section, when, words } from "../components/controls.js";
+import { armsOf, chart, legend } from "../components/chart.js";
+import { badge, pageHeader, when, words } from "../components/controls.js";
 import { gatedFigures, hasFigures, KINDS, runBadge, schedule } from "../components/runs.js";
 import { empty } from "../components/states.js";
 import { get, path } from "../lib/api.js";
@@ -22,10 +22,7 @@ export async function qualityPage({ signal }) {
   const loaded = await Promise.all(suites.map(async (suite) => (
     { ...suite, runs: await get(path`suites/${suite.id}/runs`, { limit: RUNS_CHARTED, signal }) }
   )));
-  return h(".page", pageHeader({ title: "Quality", about: ABOUT }), Object.entries(KINDS).map(([kind, title]) => {
-    const ofKind = loaded.filter((suite) => suite.kind === kind);
-    return ofKind.length > 0 && section(`${title}s`, h("ul.cards", ofKind.map(card)));
-  }));
+  return h(".page", pageHeader({ title: "Quality", about: ABOUT }), h("ul.cards", loaded.map(card)));
 }
 
 function card(suite) {
@@ -34,9 +31,10 @@ function card(suite) {
   return h("li", h(
     "a.card",
     { href: link`quality/${suite.id}` },
-    h("h3", words(suite.name)),
+    h(".row.spread", h("h2", words(suite.name)), badge("plain", KINDS[suite.kind])),
     h("p.muted.small", words(suite.collection), ` · ${count(suite.cases, "case")} · ${schedule(suite)}`),
     measured.length > 0 && chart(measured, gatedFigures(measured[0])[0], { linked: false }),
+    armsOf(measured).length > 1 && legend(armsOf(measured)),
     h(".row.muted.small", latest ? [runBadge(latest), when(latest.created_at)] : "Never run"),
   ));
 }

@@ -26,7 +26,7 @@ export async function runPage({ params: { id }, signal }) {
     header(run, suite, collection),
     Object.values(failures).map((reason) => notice("bad", reason)),
     run.notices.map((text) => notice("warn", text)),
-    hasFigures(run) && section("Figures", figureTable(run)),
+    hasFigures(run) && section("Figures, with 95% intervals", figureTable(run)),
     changes.length > 0 && section(
       ["Against the baseline · ", h("a", { href: link`runs/${id}/against/${baseline}` }, "case by case")],
       changeTable(inArm(changes, run.arms[0]), "Baseline", "This run"),
@@ -71,7 +71,7 @@ function progress(run, signal) {
 function figureTable({ arms, verdict }) {
   const cell = ({ value, low, high, unit, cases }) => [
     h("strong", measure(value, unit)),
-    h("p.muted.small.optional", `${measure(low, unit)} to ${measure(high, unit)}, n = ${number(cases)}`),
+    h("span.interval.optional", `${measure(low, unit)} to ${measure(high, unit)}, n = ${number(cases)}`),
   ];
   const rows = [...Map.groupBy(verdict.figures, (figure) => figure.metric).values()];
   return table(["Metric", ...arms.map((arm) => `>${arm}`)], rows.map((figures) => [

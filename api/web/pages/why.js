@@ -57,7 +57,7 @@ function timeline({ total, ...steps }) {
 }
 
 // Postgres keeps the keys of a JSON object in an order of its own.
-const order = (step) => ["search", "draft", "check"].indexOf(step);
+const order = (step) => ["rewrite", "search", "steps", "draft", "check"].indexOf(step);
 
 function messages(list) {
   return list.map(({ role, content }) =>

@@ -1,0 +1,99 @@
+import uuid
+
+from playwright.sync_api import expect
+
+from tests.browser import ask, press
+
+MARKUP = '<img src="x" onerror="alert(1)">'
+
+
+def row(page, name):
+    return page.get_by_role("row").filter(has_text=name)
+
+
+def test_a_folder_is_uploaded_and_a_failure_says_why(page, owner, tmp_path):
+    (folder := tmp_path / "papers").mkdir()
+    (folder / "lease.md").write_text("The rent is 900 euros a month.")
+    (folder / "torn.pdf").write_text("%PDF-1.4 and no more")
+    (folder / ".DS_Store").write_text("clutter")
+    name = f"Lease papers {uuid.uuid4().hex[:8]}"
+
+    page.goto("/#/library")
+    press(page, "New collection")
+    page.get_by_label("Name").fill(name)
+    press(page, "Create")
+    page.locator("input[webkitdirectory]").set_input_files(folder)
+    expect(row(page, "papers/lease.md")).to_contain_text("Ready")
+    expect(row(page, "papers/torn.pdf")).to_contain_text("Failed")
+    lease, torn = owner.documents(name)
+    expect(row(page, "papers/torn.pdf")).to_contain_text(torn.error.message)
+
+    with page.expect_response("**/retry") as retried:
+        press(page, "Retry papers/torn.pdf")
+    assert retried.value.status == 202
+    press(page, "Delete papers/torn.pdf")
+    press(page.get_by_role("dialog"), "Delete")
+    expect(row(page, "papers/torn.pdf")).to_have_count(0)
+    assert list(owner.documents(name)) == [lease]
+
+
+def test_a_dropped_file_is_shared_replaced_and_edited(page, owner, shelf):
+    page.goto(f"/#/library/{shelf}")
+    press(page, "Share")
+    page.get_by_label("Readers: name").fill("group:legal")
+    press(page, "Save")
+    expect(page.get_by_text("Shared with legal")).to_be_visible()
+
+    drop = page.evaluate_handle("new DataTransfer()")
+    drop.evaluate("drop => drop.items.add(new File(['The rent is 900 euros.'], 'lease.txt'))")
+    page.get_by_text("Drop files or a folder here").dispatch_event("drop", {"dataTransfer": drop})
+    page.get_by_role("link", name="lease.txt").click()
+    text = page.get_by_role("region", name="Text")
+    expect(text).to_contain_text("900 euros")
+    newer = {"name": "other.txt", "mimeType": "text/plain", "buffer": b"The rent is 950 euros."}
+    page.locator("input[type=file]").set_input_files(newer)
+    expect(text).to_contain_text("950 euros")
+
+    press(page, "Edit metadata and readers")
+    page.get_by_role("textbox", name="Metadata").fill('{"year": 2026')
+    page.get_by_label("Only some").check()
+    press(page, "Save")
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("not JSON")
+    page.get_by_role("textbox", name="Metadata").fill('{"year": 2026}')
+    press(page, "Save")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    [lease] = owner.documents(shelf)
+    assert (lease.name, lease.version, lease.metadata, lease.readers) == ("lease.txt", 2, {"year": 2026}, ())
+
+
+def test_a_long_list_comes_a_page_at_a_time(page, owner, shelf):
+    owner.upload_records(shelf, [{"name": f"note-{n:02}", "text": "A note."} for n in range(52)])
+    page.goto(f"/#/library/{shelf}")
+    names = page.get_by_role("link", name="note-")
+    expect(names).to_have_count(50)
+    press(page, "Next")
+    expect(names).to_have_text(["note-50", "note-51"])
+    page.get_by_label("Find by name").fill("-07")
+    expect(names).to_have_text(["note-07"])
+
+
+def test_markup_in_a_name_and_in_text_stays_text_on_every_page(page, owner, shelf):
+    name, sentence = "<img src=x onerror=alert(1)>.txt", f"The gate code is 4711 {MARKUP} <script>1</script>."
+    owner.wait(owner.upload(shelf, sentence.encode(), name=name, metadata={MARKUP: MARKUP}))
+
+    def shows(*texts):
+        for text in texts:
+            expect(page.get_by_role("main")).to_contain_text(text)
+        assert page.locator("main :is(img, script)").count() == 0
+
+    page.goto(f"/#/library/{shelf}")
+    shows(name)
+    page.get_by_role("link", name=name).click()
+    shows(name, sentence)
+    page.goto(f"/#/search?collection={shelf}&q=gate")
+    shows("1 passage", name, sentence)
+    page.goto(f"/#/ask?collection={shelf}")
+    ask(page, "What is the gate code?").get_by_role("button", name="Source 1").click()
+    shows("Characters", name, sentence)
+    page.get_by_role("link", name="Why this answer").click()
+    shows("Retrieved", name, sentence)
