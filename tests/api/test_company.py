@@ -13,6 +13,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from prometheus_client.parser import text_string_to_metric_families
 
 from citewell import Client, Forbidden, Unauthorized
+from tests.browser import chromium, watched_page
 from tests.local_stack import Stack, eventually
 from tests.scripted_llm import ScriptedLLM
 
@@ -96,6 +97,17 @@ def test_the_provider_signs_in_the_browser_that_asked_and_no_other(stack, issuer
         assert browser.get(back).headers["location"] == "/"
         me = browser.get("/api/me").json()
     assert (me["name"], me["groups"], me["admin"]) == (f"sso-{subject}", ["/legal"], False)
+
+
+def test_the_web_app_offers_the_provider_and_opens_when_it_has_vouched(stack, issuer):
+    subject = person(issuer)
+    with chromium() as browser, watched_page(browser, stack.url) as page:
+        page.goto("/")
+        login = page.get_by_role("link", name="Sign in with your organisation").get_attribute("href")
+        # The provider's form is posted rather than opened, since it takes its styles from a CDN.
+        at_provider = page.request.get(login, max_redirects=0).headers["location"]
+        page.goto(httpx.post(at_provider, data={"sub": subject}).headers["location"])
+        assert page.get_by_title("Your keys").inner_text() == f"sso-{subject}"
 
 
 def test_a_bearer_token_brings_its_groups_and_a_newer_one_takes_them_away(stack, issuer, admin, owner, shelf):
