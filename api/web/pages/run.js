@@ -70,8 +70,8 @@ function progress(run, signal) {
 
 function figureTable({ arms, verdict }) {
   const cell = ({ value, low, high, unit, cases }) => [
-    h("strong", measure(value, unit)),
     h("span.interval.optional", `${measure(low, unit)} to ${measure(high, unit)}, n = ${number(cases)}`),
+    h("strong.figure", measure(value, unit)),
   ];
   const rows = [...Map.groupBy(verdict.figures, (figure) => figure.metric).values()];
   return table(["Metric", ...arms.map((arm) => `>${arm}`)], rows.map((figures) => [

@@ -33,6 +33,7 @@ def test_a_link_signs_in_once(visitor, owner):
 
 def test_the_api_reference_is_drawn_without_another_host(visitor):
     visitor.goto("/docs")
+    visitor.get_by_role("link", name="health", exact=True).click()
     visitor.get_by_text("/healthz", exact=True).click()
     press(visitor, "Try it out")
     press(visitor, "Execute")
