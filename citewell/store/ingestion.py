@@ -130,7 +130,9 @@ def mark_progress(connection: Connection, version: Pending, share: float) -> Non
 
 def mark_ready(connection: Connection, generation: Generation, versions: Sequence[Pending]) -> None:
     """Serve these versions in place of older ones, which keep their text for the answers that cite it."""
-    ids = {"ids": [version.version_id for version in versions]}
+    # A first version and its replacement can get their last vectors in one turn.
+    newest = {v.document_key: v.version_id for v in sorted(versions, key=lambda v: v.version_id)}
+    ids = {"ids": list(newest.values())}
     connection.execute(
         """UPDATE documents d
            SET serving_version = v.number, updated_at = now(),
@@ -148,7 +150,7 @@ def mark_ready(connection: Connection, generation: Generation, versions: Sequenc
            DELETE FROM chunks USING older WHERE version_id = older.id""",
         ids,
     )
-    _publish(connection, generation, [version.document_key for version in versions])
+    _publish(connection, generation, list(newest))
 
 
 def mark_failed(connection: Connection, lease: jobs.Lease, job: jobs.Job, error: CitewellError) -> None:

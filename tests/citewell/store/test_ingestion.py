@@ -86,6 +86,15 @@ def test_a_served_version_still_gets_its_vectors_when_its_replacement_fails(stor
     assert store.column("SELECT count(*) FROM vectors") == [1]
 
 
+def test_a_version_and_its_replacement_can_be_embedded_in_one_turn(store, owner):
+    for text in ("the first", "two"):
+        document = store.upload(owner, "a", text)
+        store.parse()
+    store.embed(store.claim("embed", 2))
+    assert state(store, owner, document) == ("ready", 2, 2)
+    assert store.column("SELECT text FROM chunks") == ["two"]
+
+
 def test_a_delete_during_ingest_leaves_only_its_change(store, owner):
     document = store.add(owner, "a", "one")
     store.upload(owner, "a", "two")
