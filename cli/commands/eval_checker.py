@@ -1,6 +1,7 @@
 """`citewell eval checker`."""
 
 from contextlib import ExitStack, closing
+from dataclasses import astuple
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -85,6 +86,8 @@ def _print_report(report: "Report") -> None:
     if report.leave_one_set_out:
         out.print(_table("Each set scored with weights fitted to the others", report.leave_one_set_out))
     out.print("Under each figure is its 95% interval.")
+    if any(report.verdicts_by_label.values()):
+        out.print(_verdicts(report))
     if seconds := report.median_seconds_per_sentence:
         out.print(f"Median seconds a sentence: {seconds}, over {report.sentences_timed} sentences.")
 
@@ -113,6 +116,17 @@ def _table(title: str, scorecard: "Scorecard") -> Table:
             for each in figures
         )
         table.add_row(plain(f"{name}\n({row.claims})"), *cells)
+    return table
+
+
+def _verdicts(report: "Report") -> Table:
+    headers = ("set", "label", "supported", "contradicted", "unsupported")
+    table = Table(
+        *headers, title="Verdicts for each meta.label", title_justify="left", box=None, pad_edge=False
+    )
+    for name, by_label in report.verdicts_by_label.items():
+        for label, counts in by_label.items():
+            table.add_row(plain(name), plain(label), *map(str, astuple(counts)))
     return table
 
 

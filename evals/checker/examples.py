@@ -28,6 +28,11 @@ class Example(BaseModel):
         return claim
 
     @property
+    def label(self) -> str:
+        """The set's own word for this kind of row, such as "negation", if it has one."""
+        return str((self.meta or {}).get("label") or "")
+
+    @property
     def group(self) -> str:
         return str((self.meta or {}).get("group") or self.evidence)
 

@@ -33,6 +33,15 @@ class Scorecard:
     mean: Figures
 
 
+@dataclass(frozen=True)
+class Verdicts:
+    """How many claims got each verdict."""
+
+    supported: int
+    contradicted: int
+    unsupported: int
+
+
 @dataclass(frozen=True, kw_only=True)
 class Report:
     """`leave_one_set_out` scores each set with weights fitted to the others, rather than those in force."""
@@ -42,6 +51,7 @@ class Report:
     threshold: float = THRESHOLD
     as_served: Scorecard
     leave_one_set_out: Scorecard | None
+    verdicts_by_label: dict[str, dict[str, Verdicts]]
     sentences_timed: int
     median_seconds_per_sentence: Estimate | None
 
@@ -55,11 +65,25 @@ def build_report(
         calibration=calibration,
         as_served=_scorecard(sets, dict.fromkeys(sets, calibration)),
         leave_one_set_out=_left_out(sets, checker),
+        verdicts_by_label={name: _by_label(cases, calibration) for name, cases in sets.items()},
         sentences_timed=len(times),
         median_seconds_per_sentence=(
             bootstrap(lambda drawn: float(np.median(times[drawn])), range(len(times))) if seconds else None
         ),
     )
+
+
+def _by_label(cases: Sequence[Case], calibration: Calibration) -> dict[str, Verdicts]:
+    verdicts = {}
+    for label in sorted({case.example.label for case in cases} - {""}):
+        own = [case for case in cases if case.example.label == label]
+        supported = int(np.sum(scores(own, calibration) >= THRESHOLD))
+        contradicted = sum(
+            any(signs.contradicted and calibration.score(signs) < THRESHOLD for signs in case.signs)
+            for case in own
+        )
+        verdicts[label] = Verdicts(supported, contradicted, len(own) - supported - contradicted)
+    return verdicts
 
 
 def _left_out(sets: Mapping[str, Sequence[Case]], checker: str) -> Scorecard | None:

@@ -6,30 +6,35 @@ from itertools import pairwise
 
 from serving.checking.calibration import Signs
 from serving.checking.claims import Claim
-from serving.checking.entailment import CERTAIN, ClaimTooLong, Entailment
+from serving.checking.entailment import CERTAIN, ClaimTooLong, Entailment, Opinion
 from serving.checking.figures import changed_figure, respelled
 from serving.checking.markup import PRONOUN
 from serving.checking.names import borrowed_name, unknown_name
 from serving.checking.parties import other_parties
 from serving.checking.polarity import changed_polarity
 from serving.checking.selection import Selection, select, with_antecedents
-from serving.checking.sources import SAME_MATTER, Objection, Sources
+from serving.checking.sources import NEAR_QUOTE, SAME_MATTER, Objection, Sources
 from serving.checking.words import stems, subject, terms
 
 # Log odds (88%) at which a few lines have settled the matter, and the wider window is not read.
 _SETTLED = 2.0
-# Shared words can tip a doubtful model, but cannot overrule one that denies the claim.
-_DENIED = 0.5
+# Shared words can tip a doubtful model, but not one that gives the claim under 1% (in log odds), that
+# denies it firmly, or that denies a near quote. Weaker denials are often of a true claim from several lines.
+_RULED_OUT = -4.6
+_DENIED, FIRMLY_DENIED = 0.5, 0.9
 _NOTHING = Signs(-CERTAIN, 0, 0, refused=True)
 
 
 @dataclass(frozen=True)
 class Assessment:
-    """`claim` is the wording that was judged, and `read` the lines on which the model thought best of it."""
+    """`claim` is the wording that was judged, and `read` the lines on which the model thought best of it.
+
+    `objection` is what to say if the score falls short.
+    """
 
     claim: str
     signs: Signs
-    objection: Objection | None
+    objection: Objection
     selection: Selection
     read: tuple[int, ...] = ()
     barred: Collection[str] = ()
@@ -60,7 +65,9 @@ def assess(claim: Claim, question: str, sources: Sources, model: Entailment) -> 
         wider = model.weigh(sources.premise(selection.window), judged)
         if wider.support > opinion.support:
             opinion, read = wider, selection.window
-    against = refusal_by_rule or (_denial(judged, selection, sources) if opinion.denial > _DENIED else None)
+    against = refusal_by_rule or _objection(opinion, judged, selection, sources)
+    is_quote = sources.share_held(judged, selection.core[0]) >= NEAR_QUOTE
+    is_overruled = opinion.support < _RULED_OUT or opinion.denial > (_DENIED if is_quote else FIRMLY_DENIED)
     wanted, pairs = terms(judged), set(pairwise(stems(judged)))
     held = sources.terms_of(selection.core)
     signs = Signs(
@@ -68,7 +75,8 @@ def assess(claim: Claim, question: str, sources: Sources, model: Entailment) -> 
         words=sum(term in held for term in wanted) / max(len(wanted), 1),
         pairs=len(pairs.intersection(pairwise(stems(sources.premise(selection.window)))))
         / max(len(pairs), 1),
-        refused=against is not None,
+        refused=refusal_by_rule is not None or is_overruled,
+        contradicted=against.verdict == "contradicted",
     )
     return Assessment(judged, signs, against, selection, read, barred)
 
@@ -81,9 +89,9 @@ def _wording(claim: Claim, selection: Selection, sources: Sources) -> str:
     return claim.text if was_mentioned else claim.resolved or claim.text
 
 
-def _denial(claim: str, selection: Selection, sources: Sources) -> Objection:
+def _objection(opinion: Opinion, claim: str, selection: Selection, sources: Sources) -> Objection:
     """Inference models also "contradict" a claim about something else, which is merely left open."""
     nearest = max(selection.core, key=lambda at: sources.share_held(claim, at))
-    if sources.share_held(claim, nearest) >= SAME_MATTER:
+    if opinion.denial > _DENIED and sources.share_held(claim, nearest) >= SAME_MATTER:
         return Objection("contradicted", "The source says otherwise.", nearest)
     return Objection("unsupported", "The sources do not say this.")

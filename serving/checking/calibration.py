@@ -18,12 +18,16 @@ _REFUSED = 0.4
 
 @dataclass(frozen=True)
 class Signs:
-    """The model's log odds, and the shares of the claim's words and word pairs that the sources hold."""
+    """The model's log odds, and the shares of the claim's words and word pairs that the sources hold.
+
+    A `refused` claim fails whatever the weights. `contradicted` says what a claim is called if it fails.
+    """
 
     support: float
     words: float
     pairs: float
     refused: bool = False
+    contradicted: bool = False
 
 
 class Calibration(BaseModel):

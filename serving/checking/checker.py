@@ -77,7 +77,8 @@ class Checker:
         if assessment is None:
             return Finding(text=sentence, verdict="supported", score=1.0, claims=False)
         score = self.calibration.score(assessment.signs)
-        if against := assessment.objection:
+        if score < THRESHOLD:
+            against = assessment.objection
             citations = () if against.line is None else (sources.lines[against.line].excerpt,)
             return Finding(
                 text=sentence,
@@ -86,12 +87,8 @@ class Checker:
                 citations=citations,
                 reason=against.reason,
             )
-        if score < (self.calibration.strict if strict else THRESHOLD):
-            reason = (
-                "The sources do not say this."
-                if score < THRESHOLD
-                else "It falls short of the strict threshold."
-            )
+        if strict and score < self.calibration.strict:
+            reason = "It falls short of the strict threshold."
             return Finding(text=sentence, verdict="unsupported", score=score, reason=reason)
         cited = fewest_lines(assessment, sources, self.model)
         conflicts = conflicting_lines(assessment, cited, sources, self.model)

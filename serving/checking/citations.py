@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from serving.checking.assessment import Assessment
+from serving.checking.assessment import FIRMLY_DENIED, Assessment
 from serving.checking.entailment import Entailment
 from serving.checking.names import names
 from serving.checking.parties import same_subject
@@ -13,7 +13,6 @@ from serving.checking.words import terms
 _SLACK = 1.0
 # Each line that is asked about a conflict costs a model run.
 _MOST_RIVALS = 3
-_CLEAR_DENIAL = 0.9
 
 
 def fewest_lines(assessment: Assessment, sources: Sources, model: Entailment) -> list[int]:
@@ -57,4 +56,4 @@ def conflicting_lines(
         if document not in asked and same_subject(anchor, at, sources):
             asked.add(document)
             rivals.append(at)
-    return [at for at in rivals if model.weigh(sources.lines[at].reading, claim).denial >= _CLEAR_DENIAL]
+    return [at for at in rivals if model.weigh(sources.lines[at].reading, claim).denial >= FIRMLY_DENIED]

@@ -39,12 +39,22 @@ _COURTESY = re.compile(
     r"(?:sure|certainly|of course|okay|ok|hello|hi|thanks|thank you|(?:good|great) (?:question|luck)"
     r"|(?:i )?hope (?:this|that) helps"
     r"|i(?: can|'d be happy to| would be happy to) help(?: you)?(?: with that)?"
-    r"|(?:please )?let me know if you (?:have|need) (?:any |anything )?(?:further |other |more |else)?"
-    r"(?:questions|help|assistance|information)?"
-    r"|i (?:do not|don't) know|(?:i am |i'm |i )?(?:unable to|cannot|can't) (?:answer|provide an answer)"
-    r"(?: (?:to )?(?:the|this|that|your)(?: question)?)?"
-    r"|the source|step \d{1,2})[.!:]*",
+    r"|i (?:do not|don't) know|that's it|the source|step \d{1,2})[.!:]*",
     re.IGNORECASE,
+)
+# Declining to answer, offering help or pointing at a source is a frame if it has no words but these.
+_ABOUT_THE_ANSWER = re.compile(
+    r"\b(?:(?:unable|not possible|impossible|difficult) to|cannot|can't) (?:\w+ ){0,4}answer"
+    r"|\bi (?:cannot|can't) (?:provide|determine)|\blet me know\b|\binformation (?:is|can be) found\b",
+    re.IGNORECASE,
+)
+_TALK = frozenset(
+    terms(
+        "unable possible impossible difficult answer provide give given determine question solution complete "
+        "precise definitive specific exact accurate detailed fully based solely only alone using without "
+        "further more additional enough information context passage source text confidence unfortunately "
+        "sorry please let know need anything else help assistance clarification found"
+    )
 )
 _LEAD_IN = re.compile(
     r"(?:here(?: is| are|'s)|below (?:is|are)|the following (?:is|are)) "
@@ -61,7 +71,9 @@ _SILENCE = re.compile(
     r"(?: (?:on|about|regarding))? (?P<topic>[^,;:']+)",
     re.IGNORECASE,
 )
-_LENGTH = re.compile(r" (?:in|within|under) \d+ (?:words|sentences)(?: or less)?", re.IGNORECASE)
+_LENGTH = re.compile(
+    r"(?: summari[sz]ed)? (?:in|within|under) \d+ (?:words|sentences)(?: or less)?", re.IGNORECASE
+)
 _ASSERTS = re.compile(
     r"\b(?:why|that|which|who|because|since|but|although|despite|after|how(?! to))\b|[,;:(—]", re.IGNORECASE
 )
@@ -71,7 +83,7 @@ GENERIC = frozenset(
         "summary source passage article document news text answer question overview brief short concise key "
         "main important points details list steps ways methods tips options examples instructions terms "
         "information general following results findings facts benefits differences features pros cons notes "
-        "conclusion relevant few several item value"
+        "conclusion correct relevant few several item value"
     )
 )
 _LONGEST_LABEL = 5
@@ -96,6 +108,8 @@ def announced(sentence: str) -> str | None:
 def is_frame(sentence: str, question: str, sources: Sources) -> bool:
     text = statement(sentence)
     if (text.isascii() and not words(text)) or _COURTESY.fullmatch(text):
+        return True
+    if _ABOUT_THE_ANSWER.search(text) and _TALK.issuperset(terms(text)):
         return True
     if silence := _SILENCE.fullmatch(text):
         # That the sources are silent is believed only of something that they have no word for.

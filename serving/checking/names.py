@@ -5,12 +5,15 @@ from collections.abc import Collection
 
 from serving.checking.quantities import quantities
 from serving.checking.selection import Selection, with_antecedents
-from serving.checking.sources import SAME_MATTER, Objection, Sources
+from serving.checking.sources import Objection, Sources
 from serving.checking.words import FUNCTION_WORDS, capitalised, stem, subject, terms, words
 
 _POSSESSIVE = re.compile(r"\w+['’]s\b")
 # Names match on this many letters, so that "Canadian" is found in a source that says "Canada".
 _NAME_PREFIX = 4
+# The share of what is claimed that another's sentence must hold, for the claim to have been taken from it.
+_MOST_OF_IT = 0.6
+_DOTTED = re.compile(r"(?<=\b[A-Z])\.(?=[A-Z]\b)")
 
 
 def names(claim: str, question: str = "") -> dict[str, str]:
@@ -30,19 +33,32 @@ def names(claim: str, question: str = "") -> dict[str, str]:
 def unknown_name(
     claim: str, question: str, selection: Selection, sources: Sources, barred: Collection[str]
 ) -> Objection | None:
-    shown = sources.premise(selection.window)
+    shown = _DOTTED.sub("", sources.premise(selection.window))
     prefixes = {word[:_NAME_PREFIX].lower() for word in words(shown)}
-    initials = _initials(shown)
     abbreviations = [word for word in words(shown) if word.isupper() and len(word) > 1]
+
+    def is_known(term: str) -> bool:
+        return sources.knows(term) and not sources.documents_with[term].issubset(barred)
+
     for term, name in names(claim, question).items():
-        is_known = sources.knows(term) and not sources.documents_with[term].issubset(barred)
-        is_shortened = name.isupper() and name in initials
-        is_spelled_out = any(name[0] in short and short in _initials(claim) for short in abbreviations)
-        if quantities(name):  # A month or a weekday, which has other spellings.
+        if is_known(term) or name[:_NAME_PREFIX].lower() in prefixes:
             continue
-        if not (is_known or is_shortened or is_spelled_out or name[:_NAME_PREFIX].lower() in prefixes):
+        # A month, a weekday or a unit has other spellings, and is checked as a figure.
+        if any(name in words(each.text) for each in quantities(claim)):
+            continue
+        spelled = claim if f"({name})" in claim else shown
+        is_shortened = name.isupper() and name in _initials(spelled)
+        is_spelled_out = any(name[0] in short and short in _initials(claim) for short in abbreviations)
+        has_other_form = any(_is_form_of(term, other) and is_known(other) for other in sources.proper)
+        if not (is_shortened or is_spelled_out or has_other_form):
             return Objection("unsupported", f"The sources do not mention “{name}”.")
     return None
+
+
+def _is_form_of(term: str, other: str) -> bool:
+    """Does one name only add an ending to the other, as "Venezuelan" does to "Venezuela"?"""
+    shorter, longer = sorted((term, other), key=len)
+    return len(shorter) > _NAME_PREFIX and longer.startswith(shorter[:-1]) and len(longer) - len(shorter) < 4
 
 
 def borrowed_name(claim: str, selection: Selection, sources: Sources) -> Objection | None:
@@ -54,10 +70,11 @@ def borrowed_name(claim: str, selection: Selection, sources: Sources) -> Objecti
     shares = {at: len(said & sources.lines[at].terms) / len(said) for at in selection.ranked}
     nearest = max(shares, key=lambda at: shares[at])
     theirs = subject(sources.lines[nearest].reading)
-    # "The Supplier" may well be the named company's other name.
-    is_other = not theirs.startswith("The ") and (capitalised(theirs) & sources.proper) - set(terms(claim))
+    # "The Supplier" or "a Boston firm" may well be the named company by another name.
+    is_name = all(word[0].isupper() for word in words(theirs)) and not theirs.startswith("The ")
+    is_other = is_name and (capitalised(theirs) & sources.proper) - set(terms(claim))
     own = [at for at in shares if named & sources.terms_of(with_antecedents([at], sources))]
-    if is_other and shares[nearest] >= SAME_MATTER and all(shares[at] < shares[nearest] / 2 for at in own):
+    if is_other and shares[nearest] >= _MOST_OF_IT and all(shares[at] < shares[nearest] / 2 for at in own):
         return Objection("unsupported", f"The source says this of “{theirs}”.")
     return None
 

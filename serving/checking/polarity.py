@@ -25,6 +25,7 @@ _IMPLIED_NEGATION = re.compile(
 _CONDITION = re.compile(
     r"\b(?:unless|except|only (?:if|when|after|where|with)|provided,? (?:however, )?that|on condition that"
     r"|(?:as|so) long as|(?<!\bis )(?<!\bare )(?<!\bbe )subject to|(?<!\beven )(?<!\bas )if"
+    r"(?! (?:you (?:want|wish|choose|prefer|would like)|desired)\b)"
     r"|es sei denn,?|sofern|außer)\b",
     re.IGNORECASE,
 )

@@ -118,7 +118,11 @@ class Quantity:
         if self.hedge in ("under", "less than", "fewer than"):
             return mine / 2 < theirs < mine
         is_year = self.kind == "number" and 1000 < mine < 2100 and mine % 100 != 0
-        return bool(self.hedge) and not is_year and math.isclose(mine, theirs, rel_tol=_ROUNDING)
+        # "About 2,580" is no rounding of 2,850: it may be off by only one in its last significant digit.
+        digits = f"{abs(self.figure):.6f}".replace(".", "").strip("0") if self.hedge else ""
+        if is_year or not digits:
+            return False
+        return math.isclose(mine, theirs, rel_tol=min(_ROUNDING, 1 / int(digits)))
 
 
 def quantities(text: str) -> list[Quantity]:

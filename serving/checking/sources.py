@@ -40,7 +40,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Objection:
-    """Why a claim is refused whatever its score. `line` is the one that contradicts it."""
+    """Why a claim is refused. `line` is the one that contradicts it."""
 
     verdict: Verdict
     reason: str

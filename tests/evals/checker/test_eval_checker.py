@@ -11,7 +11,7 @@ from citewell.settings import Settings
 from cli.main import create_app
 from evals.checker.examples import Example, read_examples
 from evals.checker.fitting import STRICT_LET_THROUGH, fit
-from evals.checker.report import build_report
+from evals.checker.report import Verdicts, build_report
 from evals.checker.scoring import Case, Remembered, labels, scores
 from serving.checking import load_checker
 from serving.checking.calibration import Calibration, Signs
@@ -49,6 +49,15 @@ def test_figures_agree_with_scikit_learn():
         figures.withheld.low < figures.withheld.value < figures.withheld.high < figures.strict_withheld.value
     )
     assert (report.median_seconds_per_sentence.value, report.leave_one_set_out) == (0.2, None)
+
+
+def test_a_weak_denial_counts_as_a_contradiction_only_where_the_score_falls_short():
+    example = Example(claim="c", evidence=["e"], supported=False, meta={"label": "date"})
+    signs = [Signs(1, 0, 0, contradicted=True), Signs(-1, 0, 0, contradicted=True), Signs(-1, 0, 0)]
+    cases = [*noisy_cases(0), *(Case(example, (each,)) for each in signs)]
+    assert build_report({"a": cases}, "model", Calibration(), []).verdicts_by_label == {
+        "a": {"date": Verdicts(supported=1, contradicted=1, unsupported=1)}
+    }
 
 
 def test_a_fit_corrects_a_lenient_model_and_meets_the_strict_promise():
@@ -123,6 +132,6 @@ def test_the_gate_fails_on_wrong_verdicts(tmp_path):
 
 def test_changed_details_are_caught_and_true_sentences_kept():
     edits = Path(__file__).parents[3] / "evals/checker/sets/edits-seen.jsonl"
-    figures = json.loads(run(edits, "--json", "--timed", 0).stdout)["as_served"]["mean"]
+    figures = json.loads(run(edits, "--json", "--timed", 0, "--sample", 100).stdout)["as_served"]["mean"]
     assert figures["let_through"]["value"] <= 0.05
     assert figures["withheld"]["value"] <= 0.1

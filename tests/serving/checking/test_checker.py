@@ -1,7 +1,10 @@
+from types import SimpleNamespace
+
 import pytest
 
 from citewell.errors import Invalid, TooLarge
-from serving.checking import Evidence
+from serving.checking import Checker, Evidence
+from serving.checking.entailment import Opinion
 
 TERMS = (
     "Norvane supplies the pumps. Invoices are due within thirty (30) days of receipt. "
@@ -91,6 +94,27 @@ def test_what_the_sources_leave_open_is_unsupported(checker, sentence):
 def test_a_quote_that_drops_a_negation_or_condition_fails(checker, source, quote):
     assert quote in source
     assert check(checker, quote, source).verdict != "supported"
+
+
+@pytest.mark.parametrize(
+    ("sentence", "source"),
+    [
+        ("Store it below 8 degrees Celsius.", "Store it below 8 °C."),
+        ("The pumps are sold in the United States.", "The pumps are sold in the U.S. and in Peru."),
+        (
+            "Ask for a return merchandise authorisation (RMA).",
+            "Ask for an authorisation to return merchandise.",
+        ),
+    ],
+)
+def test_another_spelling_is_no_unknown_name(checker, sentence, source):
+    assert "do not mention" not in str(check(checker, sentence, source).reason)
+
+
+@pytest.mark.parametrize("opinion", [Opinion(-6, denial=0), Opinion(-1, denial=0.6)])
+def test_shared_words_do_not_overrule_a_model_that_is_against_a_quote(checker, opinion):
+    model = SimpleNamespace(weigh=lambda premise, claim: opinion)
+    assert check(Checker(model, checker.calibration), "The factory is in Tampere.").verdict != "supported"
 
 
 def test_a_quote_that_keeps_its_condition_passes(checker):

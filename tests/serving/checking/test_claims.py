@@ -34,6 +34,8 @@ def read(sentence, *previous, question=""):
         "(Passage 2)",
         "---",
         "Unable to answer based on given passages.",
+        "It is not possible to provide a complete answer based solely on the given passages.",
+        "Let me know if you need further clarification.",
         "The sources do not mention a warranty.",
     ],
 )
@@ -53,6 +55,9 @@ def test_a_frame_claims_nothing(sentence):
         "Here is the $500 fee:",
         "Here is the contract with Zenith:",
         "Here is free shipping.",
+        "It is not possible.",
+        "Acme cannot answer the phone.",
+        "Let me know before the contract lapses.",
         "Acme pays the following:",
         "Acme pays Borealis:",
         "Members cancel free:",

@@ -69,6 +69,11 @@ def test_a_claim_may_round_if_it_says_so(claim):
     assert agree(claim, "4,012")
 
 
+@pytest.mark.parametrize(("claim", "rounds"), [("about 2,900 km", True), ("about 2,580 km", False)])
+def test_a_hedge_excuses_only_a_rounding(claim, rounds):
+    assert bool(agree(claim, "2,850 km")) == rounds
+
+
 def test_a_model_is_shown_the_sources_spelling():
     assert (
         respelled("It lasts two years, for 12 users.", "24 months; 12 users")
