@@ -1,6 +1,7 @@
 """`citewell bench peers`."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from statistics import fmean
 from typing import Annotated
 
@@ -28,7 +29,8 @@ def peers(
     sample: SampleOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Score Citewell, txtai and LlamaIndex on pgvector on the same sets, with the same model."""
+    """Score Citewell, txtai and LlamaIndex on pgvector on the same sets, with the same vectors."""
+    from citewell.store.database import Database
     from evals.retrieval import peers as others
     from evals.retrieval import trec
     from evals.retrieval.judged import read_corpus
@@ -37,19 +39,14 @@ def peers(
     settings, versions = load_settings(), others.versions()
     sets = {folder: chosen_cases(folder, "test", sample) for folder in map(locate, sources)}
     figures: dict[str, dict[str, dict[str, float]]] = {}
-    with open_client() as client:
-        database_url = _database_url(settings)
+    with open_client() as client, closing(Database(database_url := _database_url(settings))) as database:
         for folder, cases in sets.items():
             name, collection = folder.resolve().name, load_set(client, folder)
             ours = _citewell(client, collection, cases, f"peers-{sample or 'all'}")
             figures.setdefault("Citewell", {})[name] = {METRIC: fmean(ours)}
             err.print(plain(f"Running the peers on {name}.", "dim"))
-            corpus = list(read_corpus(folder))
-            encoder = others.Encoder(client.collection(collection).model, settings.cache_dir / "peers")
-            systems = {
-                "txtai": others.txtai(corpus, encoder),
-                "LlamaIndex": others.llama_index(corpus, encoder, database_url),
-            }
+            corpus = others.embedded_corpus(read_corpus(folder), collection, database, settings)
+            systems = {"txtai": others.txtai(corpus), "LlamaIndex": others.llama_index(corpus, database_url)}
             for system, opened in systems.items():
                 with opened as search:
                     theirs = [trec.score(case, search(case.question))[METRIC] for case in cases]
@@ -83,9 +80,7 @@ def _database_url(settings: Settings) -> str:
         return settings.database_url
     if not settings.url and (running := presence.announced(Home(settings.home))):
         return running.database_url
-    raise Invalid(
-        "LlamaIndex needs a Postgres with pgvector. Set CITEWELL_DATABASE_URL, or unset CITEWELL_URL."
-    )
+    raise Invalid("The peers need the server's Postgres. Set CITEWELL_DATABASE_URL, or unset CITEWELL_URL.")
 
 
 def _cell(figure: dict[str, float]) -> Cell:

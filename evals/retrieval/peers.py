@@ -1,17 +1,16 @@
 """The same judged set through txtai and through LlamaIndex on pgvector, each set up as its own guide shows.
 
-Both get whole documents, and the vectors that sentence-transformers makes with Citewell's model.
+Both get whole documents and Citewell's own vectors, so that only the searching differs.
 """
 
 # The peers are an optional group, so the type checker may not find them.
 # mypy: disable-error-code="import-not-found, import-untyped"
 
-import hashlib
 import importlib.metadata
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,9 +19,12 @@ from psycopg import sql
 from psycopg.conninfo import conninfo_to_dict
 
 from citewell.errors import Unavailable
+from citewell.settings import Settings
+from citewell.store.database import Database
 from evals.retrieval.judged import Entry
 from evals.retrieval.trec import DEPTH
-from index.embedder import Vectors
+from index import sources
+from index.embedder import Vectors, embedder_for
 
 PACKAGES = {
     "txtai": "txtai",
@@ -33,6 +35,7 @@ PACKAGES = {
 EF_SEARCH = 200
 
 Search = Callable[[str], list[str]]
+EmbedQuery = Callable[[str], Vectors]
 
 
 def versions() -> dict[str, str]:
@@ -45,64 +48,66 @@ def versions() -> dict[str, str]:
         ) from None
 
 
-class Encoder:
-    """Documents are embedded once for both peers, and kept on disk for later runs."""
+@dataclass(frozen=True)
+class Corpus:
+    """Whole documents, each with a vector, and the function that gives a query's."""
 
-    def __init__(self, model: str, cache: Path) -> None:
-        from sentence_transformers import SentenceTransformer
-
-        self._name, self._model, self._cache = model, SentenceTransformer(model), cache
-
-    def documents(self, texts: Sequence[str]) -> Vectors:
-        path = self._cache / f"{hashlib.sha256(repr([self._name, *texts]).encode()).hexdigest()}.npy"
-        if not path.exists():
-            self._cache.mkdir(parents=True, exist_ok=True)
-            draft = path.with_suffix(".draft.npy")
-            np.save(draft, self._model.encode_document(list(texts), normalize_embeddings=True))
-            draft.rename(path)
-        vectors: Vectors = np.load(path)
-        return vectors
-
-    def query(self, text: str) -> Vectors:
-        vector: Vectors = self._model.encode_query(text, normalize_embeddings=True)
-        return vector
+    names: list[str]
+    texts: list[str]
+    vectors: Vectors
+    embed_query: EmbedQuery
 
 
-def whole_text(entry: Entry) -> str:
-    return f"{entry.title} {entry.text}".strip()
+def embedded_corpus(
+    entries: Iterable[Entry], collection: str, database: Database, settings: Settings
+) -> Corpus:
+    """A document's vector is the mean of its chunks', by length, so no part of it is cut off."""
+    sums: dict[str, Vectors] = {}
+    [source] = [each for each in sources.live(database) if each.name == collection]
+    with database.system() as connection:
+        rows = connection.execute(
+            """SELECT d.name, k.end_at - k.start_at AS length, vector_send(e.embedding) AS packed
+               FROM documents d
+               JOIN versions v ON v.document_key = d.key AND v.number = d.serving_version
+               JOIN chunks k ON k.version_id = v.id AND k.generation_id = %s
+               JOIN vectors e ON e.chunk_id = k.id""",
+            (source.generation.id,),
+            binary=True,
+        )
+        for name, length, packed in rows:
+            sums[name] = sums.get(name, 0) + length * np.frombuffer(packed, ">f4", offset=4)
+    texts = {entry.id: f"{entry.title} {entry.text}".strip() for entry in entries if entry.id in sums}
+    vectors = np.stack([sums[name] / np.linalg.norm(sums[name]) for name in texts])
+    embedder = embedder_for(source.generation.recipe, settings)
+    return Corpus(list(texts), list(texts.values()), vectors, embedder.embed_query)
 
 
 @contextmanager
-def txtai(corpus: Sequence[Entry], encoder: Encoder) -> Iterator[Search]:
+def txtai(corpus: Corpus) -> Iterator[Search]:
     """Hybrid search, with exact vectors: its default approximate index scores lower."""
     from txtai import Embeddings
 
-    texts = [whole_text(entry) for entry in corpus]
-    known = dict(zip(texts, encoder.documents(texts), strict=True))
+    known = dict(zip(corpus.texts, corpus.vectors, strict=True))
 
     def transform(batch: Sequence[str]) -> Vectors:
-        return np.stack([known[text] if text in known else encoder.query(text) for text in batch])
+        return np.stack([known[text] if text in known else corpus.embed_query(text) for text in batch])
 
     with Embeddings(method="external", transform=transform, backend="numpy", hybrid=True) as embeddings:
-        embeddings.index([(entry.id, text, None) for entry, text in zip(corpus, texts, strict=True)])
+        embeddings.index([(name, text, None) for name, text in zip(corpus.names, corpus.texts, strict=True)])
         yield lambda query: [name for name, _ in embeddings.search(query, DEPTH)]
 
 
 @contextmanager
-def llama_index(corpus: Sequence[Entry], encoder: Encoder, database_url: str) -> Iterator[Search]:
+def llama_index(corpus: Corpus, database_url: str) -> Iterator[Search]:
     """In a schema of its own, which is dropped afterwards."""
     from llama_index.core.schema import TextNode
 
-    texts = [whole_text(entry) for entry in corpus]
-    vectors = encoder.documents(texts)
     schema = f"peers_{uuid.uuid4().hex}"
-    store = pgvector_store(database_url, schema, vectors.shape[1])
+    store = pgvector_store(database_url, schema, corpus.vectors.shape[1])
     try:
-        rows = zip(corpus, texts, vectors, strict=True)
-        store.add(
-            [TextNode(id_=entry.id, text=text, embedding=vector.tolist()) for entry, text, vector in rows]
-        )
-        yield hybrid_search(store, encoder, DEPTH)
+        rows = zip(corpus.names, corpus.texts, corpus.vectors, strict=True)
+        store.add([TextNode(id_=name, text=text, embedding=vector.tolist()) for name, text, vector in rows])
+        yield hybrid_search(store, corpus.embed_query, DEPTH)
     finally:
         with psycopg.connect(database_url) as connection:
             connection.execute(sql.SQL("DROP SCHEMA IF EXISTS {} CASCADE").format(sql.Identifier(schema)))
@@ -126,7 +131,7 @@ def pgvector_store(database_url: str, schema: str, dimensions: int, *, graph: bo
     )
 
 
-def hybrid_search(store: Any, encoder: Encoder, depth: int) -> Search:
+def hybrid_search(store: Any, embed_query: EmbedQuery, depth: int) -> Search:
     """pgvector's HNSW and Postgres's text search, joined by LlamaIndex's relative-score fusion."""
     from llama_index.core import MockEmbedding, QueryBundle, VectorStoreIndex
     from llama_index.core.llms import MockLLM
@@ -142,5 +147,5 @@ def hybrid_search(store: Any, encoder: Encoder, depth: int) -> Search:
         halves, MockLLM(), mode="relative_score", similarity_top_k=depth, num_queries=1, use_async=False
     )
     return lambda query: [
-        hit.node_id for hit in fusion.retrieve(QueryBundle(query, embedding=encoder.query(query).tolist()))
+        hit.node_id for hit in fusion.retrieve(QueryBundle(query, embedding=embed_query(query).tolist()))
     ]

@@ -8,6 +8,7 @@ kind where Citewell ranks a hundred.
 # mypy: disable-error-code="import-not-found, import-untyped"
 
 import json
+from functools import partial
 
 from psycopg import sql
 
@@ -19,12 +20,16 @@ QUERIES = 50
 
 
 def latencies(bench: Bench, size: int) -> list[float]:
-    encoder = peers.Encoder(bench.settings.embedding_model, bench.settings.cache_dir / "peers")
-    schema, dimensions = f"llama_index_{size}", len(encoder.query(bench.queries[0]))
+    from sentence_transformers import SentenceTransformer
+
+    embed = partial(
+        SentenceTransformer(bench.settings.embedding_model).encode_query, normalize_embeddings=True
+    )
+    schema, dimensions = f"llama_index_{size}", len(embed(bench.queries[0]))
     # Its own `add` would take an hour, growing the graph row by row. So the table is filled first.
     peers.pgvector_store(bench.database_url, schema, dimensions, graph=False).add([])
     _fill(bench, schema, size)
-    search = peers.hybrid_search(peers.pgvector_store(bench.database_url, schema, dimensions), encoder, 10)
+    search = peers.hybrid_search(peers.pgvector_store(bench.database_url, schema, dimensions), embed, 10)
     search(bench.queries[0])
     return [timed(search, query)[0] for query in bench.queries[:QUERIES]]
 
