@@ -74,7 +74,7 @@ class _Candidate:
 
 
 class Reader:
-    depth = 12  # On squad2, the 12 best hits hold the answer's paragraph 99 times in 100.
+    depth = 12  # On squad2, the 12 best hits nearly always hold the answer's paragraph.
     literal = True
 
     def __init__(self, reader: Model, ranker: Model) -> None:
@@ -142,7 +142,7 @@ class Reader:
             readings.append((at, Reading(read[at], near[0].start, near[-1].end, near)))
         extracts = extract(self._reader, question, [reading for _, reading in readings])
         candidates = (
-            _Candidate(at, found, _confidence(found, read[at], read[0], scores[at, found.part]))
+            _Candidate(at, found, _confidence(question, found, read[at], read[0], scores[at, found.part]))
             for (at, _), group in zip(readings, extracts, strict=True)
             for found in group
         )
@@ -193,9 +193,11 @@ def _parts(question: str, passage: Passage) -> list[Quotable]:
     return [part for part in quotables(passage) if without_echo(part.text, question) == part.text]
 
 
-def _confidence(found: Extract, passage: Passage, best: Passage, sentence: float) -> float:
+def _confidence(question: str, found: Extract, passage: Passage, best: Passage, sentence: float) -> float:
     """Irrelevance counts against an answer, but relevance not for it: a near miss is highly relevant."""
-    off_topic = -max(_relevance(passage), sentence)
+    # The ranker thinks little of a short clause, even one that holds every word of the question.
+    holds_all = set(terms(question)) <= set(terms(found.part.text))
+    off_topic = 0 if holds_all else -max(_relevance(passage), sentence)
     doubt = OFF_TOPIC_WEIGHT * max(off_topic, 0) + GAP_WEIGHT * (_relevance(best) - _relevance(passage))
     return found.margin - doubt + (ROW_ALLOWANCE if found.part.kind == "row" else 0)
 
