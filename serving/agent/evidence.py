@@ -30,8 +30,13 @@ class Gathered:
 
     @property
     def passages(self) -> list[Passage]:
-        """The latest query first, as it corrects any before it, and then the documents' passages."""
-        return [*(_as_passage(figures, at) for at, figures in enumerate(self._figures)), *self.found]
+        """The latest query first, as it corrects any before it, and then the documents' passages.
+
+        A file that was queried speaks only through its results: each of its rows would "disagree" with a sum.
+        """
+        queried = {table.document_id for figures in self._figures for table in figures.query.tables}
+        others = (passage for passage in self.found if passage.document_id not in queried)
+        return [*(_as_passage(figures, at) for at, figures in enumerate(self._figures)), *others]
 
     def cite(self, sentence: Sentence) -> Sentence:
         """The sentence with each span of a query's result replaced by that query."""

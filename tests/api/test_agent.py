@@ -77,6 +77,7 @@ def test_a_figure_from_sql_cites_its_query_and_result(analyst, llm):
     assert isinstance(citation, QueryCitation)
     assert (citation.sql, citation.rows) == (NORTH, ((1500.75,),))
     assert [table.document_id for table in citation.tables] == [analyst.files["sales.csv"].id]
+    assert "sales.csv" not in {hit.document_name for hit in analyst.trace(answer.id).sources}
     assert analyst.answer(answer.id) == answer
 
 
