@@ -1,6 +1,7 @@
 """What a route asks for in its signature: the services, and a caller whose key allows the request."""
 
 import math
+from collections.abc import AsyncIterator
 from typing import Annotated
 
 from fastapi import Depends, Request
@@ -81,3 +82,16 @@ async def _admin(request: Request, caller: Anyone) -> Caller:
 Reader = Annotated[Caller, Depends(_reader)]
 Writer = Annotated[Caller, Depends(_writer)]
 Admin = Annotated[Caller, Depends(_admin)]
+
+
+async def _search_slot(app: App) -> AsyncIterator[None]:
+    """Taken on the event loop, since the queue that it bounds is the one for a thread."""
+    if not app.searcher.slots.acquire(blocking=False):
+        raise Busy("Too many searches are waiting. Try again in a moment.")
+    try:
+        yield
+    finally:
+        app.searcher.slots.release()
+
+
+SEARCH_SLOT = Depends(_search_slot, scope="function")

@@ -1,30 +1,18 @@
 """Routes for search."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Sequence
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends
+from fastapi import APIRouter
 from pydantic import Field
 
-from api.dependencies import App, Reader
+from api.dependencies import SEARCH_SLOT, App, Reader
 from api.fields import Body, Text
 from api.services import Services
-from citewell.errors import Busy
 from citewell.records.search import Mode, Query, Results
 from citewell.store.access import Caller
 
-
-async def _slot(app: App) -> AsyncIterator[None]:
-    """Taken on the event loop, since the queue that it bounds is the one for a thread."""
-    if not app.searcher.slots.acquire(blocking=False):
-        raise Busy("Too many searches are waiting. Try again in a moment.")
-    try:
-        yield
-    finally:
-        app.searcher.slots.release()
-
-
-router = APIRouter(prefix="/api", tags=["search"], dependencies=[Depends(_slot, scope="function")])
+router = APIRouter(prefix="/api", tags=["search"], dependencies=[SEARCH_SLOT])
 
 MAX_QUERY_CHARACTERS = 10_000
 MAX_HITS = 100

@@ -18,8 +18,9 @@ from api.sessions import (
     refuse_other_origins,
 )
 from citewell.errors import Forbidden, Invalid, Unauthorized
+from citewell.records.users import Scope
 from citewell.store import keys, sessions
-from citewell.store.access import Caller, Scope
+from citewell.store.access import Caller
 
 router = APIRouter(prefix="/api/session", tags=["sign-in"])
 

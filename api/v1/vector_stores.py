@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal
 from fastapi import APIRouter, Request
 from pydantic import Field
 
-from api.dependencies import App, Reader, Writer
+from api.dependencies import SEARCH_SLOT, App, Reader, Writer
 from api.fields import Text
 from api.requests import note
 from api.routes.search import MAX_HITS, MAX_QUERY_CHARACTERS
@@ -96,7 +96,7 @@ def delete_vector_store(app: App, caller: Writer, request: Request, store_id: st
     return {"id": store.id, "object": "vector_store.deleted", "deleted": True}
 
 
-@router.post("/{store_id}/search")
+@router.post("/{store_id}/search", dependencies=[SEARCH_SLOT])
 def search_vector_store(app: App, caller: Reader, store_id: str, body: StoreSearch) -> Json:
     """A hybrid search. Of several queries, each passage counts the one that scores it highest."""
     collection = stores.collection_of(app.database, caller, store_id)

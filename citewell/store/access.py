@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from psycopg import sql
 
-from citewell.records.users import Scope as Scope
+from citewell.records.users import Scope
 
 ALL_SCOPES: tuple[Scope, ...] = ("read", "write", "admin")
 
