@@ -112,11 +112,12 @@ def run(*arguments):
 
 
 def test_the_command_reports_and_refits_weights_that_can_be_served(tmp_path):
-    (tmp_path / "shop.jsonl").write_text(LINES)
+    # A fit needs an unsupported claim that is not refused outright, so a true one is labelled as such.
+    (tmp_path / "shop.jsonl").write_text(LINES + json.dumps(ROWS[0] | {"supported": False}))
     result = run(tmp_path / "shop.jsonl", "--json", "--refit", tmp_path / "weights.json")
     report = json.loads(result.stdout)
-    assert report["as_served"]["sets"]["shop"]["balanced_accuracy"]["value"] == 1
-    assert report["sentences_timed"] == 2
+    assert report["as_served"]["sets"]["shop"]["auroc"]["value"] == 0.75
+    assert report["sentences_timed"] == 3
     served = load_checker(Settings(checker_calibration=tmp_path / "weights.json"))
     assert served.calibration.model_dump() == report["calibration"]
 
