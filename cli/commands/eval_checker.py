@@ -102,6 +102,7 @@ def _table(title: str, scorecard: "Scorecard") -> Table:
         "strict: withheld",
     )
     table = Table("set (claims)", *headers, title=title, title_justify="left", box=None, pad_edge=False)
+    table.columns[0].overflow = "fold"
     for name, row in [*scorecard.sets.items(), ("mean", scorecard.mean)]:
         figures = (
             row.balanced_accuracy,
