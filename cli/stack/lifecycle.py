@@ -105,8 +105,8 @@ def run_stack(
         )
         supervisor.start(*_application(settings, running, host, port))
         try:
-            presence.announce(home, running)
             on_ready(running)
+            presence.announce(home, running)
             while True:
                 supervisor.tend()
                 time.sleep(2 * POLL_SECONDS)
