@@ -28,12 +28,13 @@ class Transport:
     """`request` and `events` reach any route, including those that `Client` has no method for."""
 
     def __init__(self, url: str, key: str, *, timeout: float = 600) -> None:
-        if not (key.isascii() and key.isprintable() and key.strip()):
+        key = key.strip()  # One that was read from a file ends in a line break.
+        if not (key and key.isascii() and key.isprintable()):
             raise errors.Unauthorized("The key is empty, or holds a character that no key has.")
         self.url = url.rstrip("/")
         self._http = httpx.Client(
             base_url=self.url,
-            headers={"Authorization": f"Bearer {key.strip()}"},
+            headers={"Authorization": f"Bearer {key}"},
             timeout=httpx.Timeout(timeout, connect=10),
             mounts=UNPROXIED,
         )
