@@ -23,6 +23,8 @@ GRAPH_FROM = 20_000
 LINKS = 32
 BUILD_BREADTH = 80
 SEARCH_BREADTH = 256
+# A larger graph needs a wider search for the same recall: one candidate for this many of its vectors.
+VECTORS_PER_CANDIDATE = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,8 +112,10 @@ class Segment:
         return self.index.storage if self.is_graph else self.index
 
     def _walk(self, query: Vectors, limit: int) -> Ids:
-        breadth = faiss.SearchParametersHNSW(efSearch=max(limit, SEARCH_BREADTH))
-        return _rows(self.index.search(query[None], limit, params=breadth))
+        breadth = max(limit, SEARCH_BREADTH, len(self.ids) // VECTORS_PER_CANDIDATE)
+        return _rows(
+            self.index.search(query[None], limit, params=faiss.SearchParametersHNSW(efSearch=breadth))
+        )
 
 
 def _rows(result: tuple[Vectors, Ids]) -> Ids:
