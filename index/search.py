@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from citewell.errors import CitewellError, Invalid
 from citewell.passages import Passage
@@ -24,14 +25,19 @@ from index.embedder import embedder_for
 from index.followers import Followers
 from index.fusion import DEPTH, Pool, fuse
 from index.probes import Prober
+from index.replica import View
 from index.reranker import RERANK_DEPTH, load_reranker, reranked
 from index.scopes import Scopes, narrowing
+from index.selection import Selection
+from index.sources import Source
 from index.stopwatch import Stopwatch
 
 log = logging.getLogger(__name__)
 
 # When copies or one long document use up the candidates, the indexes are asked once more, for this many.
 DEEP = 1000
+# More searches than this at once only fight over the GIL: 32 finish a quarter fewer a second than 4 do.
+AT_ONCE = 4
 
 
 @dataclass(frozen=True)
@@ -52,8 +58,11 @@ class Searcher:
     """One to a process. Threads may search at the same time."""
 
     def __init__(self, settings: Settings, database: Database) -> None:
+        # Fusion's matrices are small. BLAS's threads would spin after each, and keep a whole core busy.
+        threadpool_limits(1, "blas")
         self._settings, self._database = settings, database
         self.slots = threading.Semaphore(settings.max_searches)
+        self._turns = threading.Semaphore(AT_ONCE)
         self._scopes = Scopes(database)
         self._prober = Prober(settings, database)
         self._followers = Followers(settings, database, self._load_model)
@@ -64,14 +73,16 @@ class Searcher:
             raise Invalid("The query is empty.", code="empty_query")
         watch = Stopwatch()
         with watch.stage("total"):
-            targets, notices = self._targets(caller, collections, query, watch)
+            views, selections = self._visible(caller, collections, query, watch)
             rerank = self._settings.rerank if query.rerank is None else query.rerank
             wanted = replace(query, k=max(query.k, RERANK_DEPTH)) if rerank else query
-            for depth in (DEPTH, DEEP):
-                pool, more = gather(targets, query, depth, watch)
-                passages, full = self._read(caller, pool, wanted, watch)
-                if full or not more:
-                    break
+            with self._turns:
+                targets, notices = self._targets(views, selections, query, watch)
+                for depth in (DEPTH, DEEP):
+                    pool, more = gather(targets, query, depth, watch)
+                    passages, full = self._read(caller, pool, wanted, watch)
+                    if full or not more:
+                        break
             if rerank:
                 with watch.stage("rerank"):
                     passages = reranked(load_reranker(self._settings), query.text, passages)
@@ -85,9 +96,10 @@ class Searcher:
     def close(self) -> None:
         self._followers.close()
 
-    def _targets(
+    def _visible(
         self, caller: Caller, collections: Sequence[str], query: Query, watch: Stopwatch
-    ) -> tuple[list[Target], list[str]]:
+    ) -> tuple[list[tuple[Source, View]], list[Selection]]:
+        """This may wait for an index to be built, so it takes no turn."""
         narrowed = narrowing(query)
         with watch.stage("access"):
             found = sources.named(self._database, caller, collections)
@@ -98,6 +110,15 @@ class Searcher:
                 view.catalog.select(self._scopes.of(caller, source, narrowed, view.change))
                 for source, view in views
             ]
+        return views, selections
+
+    def _targets(
+        self,
+        views: Sequence[tuple[Source, View]],
+        selections: Sequence[Selection],
+        query: Query,
+        watch: Stopwatch,
+    ) -> tuple[list[Target], list[str]]:
         probes: Sequence[Probe | None] = [None] * len(views)
         notices: list[str] = []
         if query.mode != "keyword":

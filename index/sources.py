@@ -53,7 +53,7 @@ def named(database: Database, caller: Caller, names: Sequence[str]) -> list[Sour
     """The active generations of these collections, all of which the caller must be able to read."""
     test = sql.SQL("g.state = 'active' AND c.name = ANY(%s) AND {}").format(readable(caller).collections)
     storable = [name for name in names if name.isprintable()]
-    with database.system() as connection:
+    with database.statement() as connection:
         found = {row.name: _source(row) for row in connection.execute(_SOURCES.format(test), (storable,))}
     for name in names:
         if name not in found:

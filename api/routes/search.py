@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Annotated, Any
 
-from fastapi import APIRouter
-from pydantic import Field
+from fastapi import APIRouter, Response
+from pydantic import Field, TypeAdapter
 
 from api.dependencies import SEARCH_SLOT, App, Reader
 from api.fields import Body, Text
@@ -18,6 +18,8 @@ MAX_QUERY_CHARACTERS = 10_000
 MAX_HITS = 100
 MAX_DOCUMENT_IDS = 10_000
 MAX_COLLECTIONS = 50
+
+_RESULTS = TypeAdapter(Results)
 
 
 class Search(Body):
@@ -46,18 +48,20 @@ class SearchAcross(Search):
     ]
 
 
-@router.post("/collections/{name}/search")
-def search(app: App, caller: Reader, name: str, body: Search) -> Results:
+@router.post("/collections/{name}/search", response_model=Results)
+def search(app: App, caller: Reader, name: str, body: Search) -> Response:
     """The best passages among those that the caller can read. There is no cut-off on relevance."""
     return _results(app, caller, [name], body)
 
 
-@router.post("/search")
-def search_across(app: App, caller: Reader, body: SearchAcross) -> Results:
+@router.post("/search", response_model=Results)
+def search_across(app: App, caller: Reader, body: SearchAcross) -> Response:
     """One ranking over several collections, which may use different models."""
     return _results(app, caller, body.collections, body)
 
 
-def _results(app: Services, caller: Caller, collections: Sequence[str], body: Search) -> Results:
+def _results(app: Services, caller: Caller, collections: Sequence[str], body: Search) -> Response:
     query = Query(text=body.query, **body.model_dump(exclude={"query", "collections"}))
-    return app.searcher.search(caller, collections, query).results()
+    results = app.searcher.search(caller, collections, query).results()
+    # Written here, since FastAPI would hand it to another thread to be validated first.
+    return Response(_RESULTS.dump_json(results), media_type="application/json")

@@ -46,6 +46,17 @@ class Database:
             yield connection
 
     @contextmanager
+    def statement(self) -> Iterator[Connection]:
+        """Like `system`, for one statement on a hot path: it saves the round trips of BEGIN and COMMIT."""
+        with self.system() as connection:
+            connection.autocommit = True
+            try:
+                yield connection
+            finally:
+                if not connection.closed:
+                    connection.autocommit = False
+
+    @contextmanager
     def as_caller(self, caller: Caller) -> Iterator[Connection]:
         """A transaction in which Postgres itself shows only what the caller may read."""
         with self.system() as connection:
@@ -98,6 +109,9 @@ def _explained() -> Iterator[None]:
         raise Unavailable("The database's disk is full.", code="disk_full") from error
     except (psycopg.errors.DeadlockDetected, psycopg.errors.ForeignKeyViolation) as error:
         raise Conflict("Another request changed the same things. Try again.", code="raced") from error
+    except psycopg.errors.InternalError_ as error:
+        # How Postgres reports a write that a quota or a limit on file size refused, among other troubles.
+        raise Unavailable(f"Postgres failed: {error.diag.message_primary}", code="database_failed") from error
     except psycopg.OperationalError as error:
         cause = str(error).partition("\n")[0]
         raise Unavailable(f"Postgres cannot be reached: {cause}", code="database_unavailable") from error

@@ -58,7 +58,7 @@ def borrowed(database: Database, user_id: int, *, label: str, lasting: timedelta
 
 
 def authenticate(database: Database, key: str) -> Caller:
-    with database.system() as connection:
+    with database.statement() as connection:
         caller = holder(connection, "SELECT user_id, id FROM api_keys WHERE sha256 = %s", digest(key))
     if caller is None:
         raise Unauthorized("The key is unknown, expired or revoked.")

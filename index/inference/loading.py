@@ -79,9 +79,9 @@ def _load(name: str, task: Task, int8: bool, cache_dir: Path, runtime: str, thre
     stated = json.loads((prepared.export / "card.json").read_text())["card"]
     card = Card(**stated | {"labels": tuple(stated["labels"])})
     tokenizer = plain_tokenizer((prepared.export / "tokenizer.json").read_text(encoding="utf-8"))
-    return build(
-        tokenizer=tokenizer, forward=OnnxRuntime(prepared.export / "model.onnx", threads), **asdict(card)
-    )
+    # An embedder gets either a short query or many passages, and each is quickest on one thread.
+    forward = OnnxRuntime(prepared.export / "model.onnx", threads, split=task != "embed")
+    return build(tokenizer=tokenizer, forward=forward, **asdict(card))
 
 
 def _prepare(name: str, task: Task, int8: bool, cache_dir: Path, runtime: str) -> Prepared:

@@ -32,8 +32,9 @@ def feed(session: onnxruntime.InferenceSession, encoding: Encoding) -> dict[str,
 class OnnxRuntime:
     """Runs each input alone, so nothing is padded and no output depends on what came with it."""
 
-    def __init__(self, graph: Path, threads: int) -> None:
-        self._session = open_session(graph, threads)
+    def __init__(self, graph: Path, threads: int, *, split: bool = True) -> None:
+        """With `split`, all threads work on each input. That pays only if it is long or the model large."""
+        self._session = open_session(graph, threads if split else 1)
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix="inference")
         # Each run holds its activations in memory, and more of them than this would finish no sooner.
         self._running = threading.Semaphore(2 * threads)
