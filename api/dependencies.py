@@ -76,12 +76,19 @@ async def _admin(request: Request, caller: Anyone) -> Caller:
     identify(request, caller, changes=request.method != "GET")
     if not caller.admin:
         raise Forbidden("Only an administrator may do this.")
-    return caller
+    return caller if request.method == "GET" else _with_scope(caller, "write")
+
+
+async def _keeper(request: Request, caller: Anyone) -> Caller:
+    identify(request, caller, changes=True)
+    return _with_scope(caller, "read")
 
 
 Reader = Annotated[Caller, Depends(_reader)]
 Writer = Annotated[Caller, Depends(_writer)]
 Admin = Annotated[Caller, Depends(_admin)]
+# Whoever may ask may also rate or delete what they asked, which is a change for the audit log.
+Keeper = Annotated[Caller, Depends(_keeper)]
 
 
 async def _search_slot(app: App) -> AsyncIterator[None]:

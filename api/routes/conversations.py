@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from api.dependencies import App, Reader
+from api.dependencies import App, Keeper, Reader
 from citewell.records.conversations import Conversation, ConversationPage
 from citewell.store import conversations
 
@@ -30,6 +30,6 @@ def get_conversation(app: App, caller: Reader, conversation_id: str) -> Conversa
 
 
 @router.delete("/{conversation_id}", status_code=204)
-def delete_conversation(app: App, caller: Reader, conversation_id: str) -> None:
+def delete_conversation(app: App, caller: Keeper, conversation_id: str) -> None:
     """Delete a conversation with its answers. A key that may ask may also take its questions back."""
     conversations.delete(app.database, caller, conversation_id)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter
 from pydantic import AfterValidator, Field
 
-from api.dependencies import App, Reader
+from api.dependencies import App, Keeper, Reader
 from api.fields import Body, Text
 from citewell.records.feedback import Feedback
 from citewell.store import feedback
@@ -25,7 +25,7 @@ class FeedbackFields(Body):
 
 
 @router.post("")
-def rate_answer(app: App, caller: Reader, answer_id: str, fields: FeedbackFields) -> Feedback:
+def rate_answer(app: App, caller: Keeper, answer_id: str, fields: FeedbackFields) -> Feedback:
     """Rate one of the caller's own answers, in place of any earlier rating."""
     given = Feedback(**fields.model_dump())
     feedback.put(app.database, caller, answer_id, given)
@@ -38,5 +38,5 @@ def get_rating(app: App, caller: Reader, answer_id: str) -> Feedback:
 
 
 @router.delete("", status_code=204)
-def delete_rating(app: App, caller: Reader, answer_id: str) -> None:
+def delete_rating(app: App, caller: Keeper, answer_id: str) -> None:
     feedback.put(app.database, caller, answer_id, None)

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from api.dependencies import Anyone, App
 from api.fields import Body, Text
+from api.requests import identify
 from api.sessions import (
     COOKIE,
     caller_from_cookie,
@@ -67,6 +68,7 @@ def sign_in(app: App, request: Request, response: Response, credentials: Credent
         caller = sessions.redeem(app.database, credentials.link)
     else:
         raise Invalid("Send either `key` or `link`.")
+    identify(request, caller, changes=True)
     return _session(caller, open_session(request, response, app, caller.id, caller.key_id))
 
 
@@ -92,6 +94,7 @@ def create_link(app: App, request: Request, caller: Anyone) -> Link:
     if "Authorization" not in request.headers or caller.key_id is None:
         # Or a session could renew itself for ever.
         raise Forbidden("A sign-in link is made with a key.")
+    identify(request, caller, changes=True)
     token = sessions.issue(app.database, "link", caller.id, caller.key_id, LINK_LIFE)
     return Link(path=f"/#/sign-in?link={token}", expires_in=int(LINK_LIFE.total_seconds()))
 

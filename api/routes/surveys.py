@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query, Response
 from pydantic import AfterValidator, Field
 
-from api.dependencies import App, Reader
+from api.dependencies import App, Keeper, Reader
 from api.fields import Body, Storable, Text
 from citewell.export import as_csv
 from citewell.records.surveys import Survey, SurveyRow
@@ -60,6 +60,6 @@ def export_rows(app: App, caller: Reader, survey_id: str) -> CSVResponse:
 
 
 @router.delete("/surveys/{survey_id}", status_code=204)
-def delete_survey(app: App, caller: Reader, survey_id: str) -> None:
+def delete_survey(app: App, caller: Keeper, survey_id: str) -> None:
     """Stop the survey, and delete it with its answers."""
     surveys.delete(app.database, caller, survey_id)

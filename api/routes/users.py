@@ -32,9 +32,9 @@ class UserEdit(Body):
 
 
 @router.post("/users")
-def create_user(app: App, _: Admin, request: Request, fields: UserFields) -> NewUser:
+def create_user(app: App, caller: Admin, request: Request, fields: UserFields) -> NewUser:
     """Make a user. Their key is in the response, and cannot be shown again."""
-    user = users.create(app.database, fields.name, groups=fields.groups or (), admin=fields.admin)
+    user = users.create(app.database, fields.name, groups=fields.groups or (), admin=fields.admin, by=caller)
     note(request, **fields.model_dump())
     return user
 

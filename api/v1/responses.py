@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request
 from fastapi.responses import StreamingResponse
 from pydantic import Field, field_validator
 
-from api.dependencies import App, Reader
+from api.dependencies import App, Keeper, Reader
 from api.errors import Refused
 from api.fields import Text
 from api.relay import Relay, text_stream
@@ -154,7 +154,7 @@ def get_response(app: App, caller: Reader, request: Request, response_id: str, s
 
 
 @router.delete("/{response_id}")
-def delete_response(app: App, caller: Reader, response_id: str) -> Json:
+def delete_response(app: App, caller: Keeper, response_id: str) -> Json:
     """Delete it with its stored answer. A key that may ask may do this."""
     answer_id = responses.get(app.database, caller, response_id)["citewell"]["answer_id"]
     responses.forget(app.database, caller, answer_id)

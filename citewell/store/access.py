@@ -5,6 +5,7 @@ inside Postgres, so a query that forgets it still returns nothing forbidden.
 """
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from psycopg import sql
 
@@ -23,6 +24,7 @@ class Caller:
     admin: bool = False
     scopes: tuple[Scope, ...] = ALL_SCOPES
     key_id: str | None = None
+    expires_at: datetime | None = None
 
     @property
     def principals(self) -> list[str]:

@@ -12,6 +12,10 @@ from citewell.store.database import Connection, Database, missing, parse_id
 # Each key has a rate limit of its own, so their number needs one too.
 MAX_LIVE_KEYS = 100
 
+_CONFIGURED = (
+    "This key comes from the server's settings. To replace it, change CITEWELL_ADMIN_KEY or delete admin.key "
+    "in the home, and restart."
+)
 _KEYS = """SELECT k.id::text, u.name AS user, k.label, k.scopes, k.created_at, k.expires_at, k.revoked_at
            FROM api_keys k JOIN users u ON u.id = k.user_id"""
 
@@ -68,8 +72,7 @@ def _issue(
         raise Forbidden(f"This key lacks the scope {min(beyond)!r}, so it cannot give it to another.")
     if expires_at is not None and expires_at <= datetime.now(UTC):
         raise Invalid(f"The key would have expired already, at {expires_at.isoformat()}.")
-    own = [key.expires_at for key in _select(connection, "k.id = %s", caller.key_id)]
-    expires_at = min(filter(None, [expires_at, *own]), default=None)
+    expires_at = min(filter(None, [expires_at, caller.expires_at]), default=None)
     live = "k.user_id = %s AND k.revoked_at IS NULL AND coalesce(k.expires_at > now(), true)"
     if len(_select(connection, live, user_id)) >= MAX_LIVE_KEYS:
         raise Conflict(
@@ -81,8 +84,11 @@ def _issue(
 
 
 def _find(connection: Connection, caller: Caller, key_id: str) -> Key:
+    """One that the caller may end. The local stack signs in with the configured key, so that one stays."""
     for key in _select(connection, "k.id = %s", parse_id(key_id, "key")):
         if caller.admin or key.user == caller.name:
+            if _select(connection, "k.configured AND k.id = %s", key.id):
+                raise Conflict(_CONFIGURED, code="configured_key")
             return key
     raise missing("key", key_id)
 

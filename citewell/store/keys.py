@@ -71,7 +71,7 @@ def holder(connection: Connection, proof: LiteralString, *values: object) -> Cal
     Nothing is cached, so a revoked key, a disabled user or a lost group takes effect on the next request.
     """
     query = sql.SQL(
-        """SELECT u.id, u.name, u.admin, k.id::text AS key_id, k.scopes,
+        """SELECT u.id, u.name, u.admin, k.id::text AS key_id, k.scopes, k.expires_at,
                   ARRAY(SELECT group_name FROM memberships WHERE user_id = u.id ORDER BY 1) AS groups
            FROM ({}) AS proof (user_id, key_id)
            JOIN users u ON u.id = proof.user_id LEFT JOIN api_keys k ON k.id = proof.key_id
@@ -88,6 +88,7 @@ def holder(connection: Connection, proof: LiteralString, *values: object) -> Cal
         admin=row.admin and "admin" in scopes,
         scopes=scopes,
         key_id=row.key_id,
+        expires_at=row.expires_at,
     )
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from citewell.errors import Conflict, Invalid
 from citewell.records.users import Group, NewUser, User
 from citewell.store import keys
-from citewell.store.access import Caller
+from citewell.store.access import ALL_SCOPES, Caller
 from citewell.store.database import Connection, Database, missing
 
 FIRST_ADMIN = "admin"
@@ -15,7 +15,16 @@ USER_NAME = re.compile(r"\w(?:[\w .@+|'-]{0,126}[\w.-])?")
 GROUP_NAME = re.compile(r"[\w/](?:[\w .@+|'/:&-]{0,126}[\w.-])?")
 
 
-def create(database: Database, name: str, *, groups: Sequence[str] = (), admin: bool = False) -> NewUser:
+def create(
+    database: Database,
+    name: str,
+    *,
+    groups: Sequence[str] = (),
+    admin: bool = False,
+    by: Caller | None = None,
+) -> NewUser:
+    """Their first key has no more scopes, and lives no longer, than the one that it was made `by`."""
+    scopes, expires_at = (by.scopes, by.expires_at) if by else (ALL_SCOPES, None)
     with database.system() as connection:
         row = connection.execute(
             "INSERT INTO users (name, admin) VALUES (%s, %s) ON CONFLICT (name) DO NOTHING RETURNING id",
@@ -24,7 +33,7 @@ def create(database: Database, name: str, *, groups: Sequence[str] = (), admin: 
         if row is None:
             raise Conflict(f"There already is a user {name!r}.", code="name_taken")
         set_groups(connection, row.id, groups)
-        key = keys.issue(connection, row.id, label="first key")
+        key = keys.issue(connection, row.id, label="first key", scopes=scopes, expires_at=expires_at)
     return NewUser(name=name, groups=tuple(sorted(set(groups))), admin=admin, key=key)
 
 

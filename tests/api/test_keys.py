@@ -6,7 +6,7 @@ import pytest
 
 from citewell import Client, Conflict, Forbidden, NotFound, Unauthorized
 from citewell.records.operations import AuditEntry, Health
-from citewell.records.users import NewKey
+from citewell.records.users import Key, NewKey
 from tests.local_stack import eventually
 
 
@@ -117,3 +117,30 @@ def test_health_shows_the_worker_the_broker_and_the_queues(admin):
     assert (health.workers[0].alive, health.workers[0].queues) == (True, ("embed", "eval", "parse"))
     assert (health.broker.problem, health.generator.problem) == (None, None)
     assert {"parse", "embed"} <= {queue.kind for queue in health.queues}
+
+
+def test_a_new_users_key_is_no_stronger_than_the_one_that_made_it(stack, admin):
+    name, soon = f"made-{uuid.uuid4().hex}", (datetime.now(UTC) + timedelta(hours=1)).isoformat()
+    with pytest.raises(Forbidden, match="'write'"):
+        Client(stack.url, make_key(admin, scopes=["admin"]).key).create_user(name, admin=True)
+    maker = make_key(admin, scopes=["admin", "write"], expires_at=soon)
+    Client(stack.url, maker.key).create_user(name, admin=True)
+    [first] = admin.request("GET", "/api/keys", list[Key], params={"user": name})
+    assert (first.scopes, first.expires_at) == (maker.scopes, maker.expires_at)
+
+
+def test_the_key_that_the_stack_signs_in_with_cannot_be_ended(admin):
+    [configured] = (
+        k for k in admin.request("GET", "/api/keys", list[Key]) if k.label == "CITEWELL_ADMIN_KEY"
+    )
+    for method, path in (("DELETE", ""), ("POST", "/rotate")):
+        with pytest.raises(Conflict, match="change CITEWELL_ADMIN_KEY"):
+            admin.send(method, f"/api/keys/{configured.id}{path}")
+
+
+def test_signing_in_and_deleting_a_conversation_are_audited(admin, owner, shelf):
+    conversation = owner.ask(shelf, "Who pays?", conversation_id="new").conversation_id
+    owner.send("DELETE", f"/api/conversations/{conversation}")
+    owner.send("POST", "/api/session", json={"key": owner.key})
+    entries = admin.request("GET", "/api/admin/audit", list[AuditEntry], params={"actor": owner.me().name})
+    assert [entry.path for entry in entries[:2]] == ["/api/session", f"/api/conversations/{conversation}"]
