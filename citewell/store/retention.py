@@ -13,14 +13,21 @@ _ANSWERS = """DELETE FROM derivations WHERE id IN (
 # Its latest turn is as old as it is, so by now it has none.
 _CONVERSATIONS = """DELETE FROM conversations WHERE id IN (
                         SELECT id FROM conversations WHERE updated_at < now() - %s LIMIT %s)"""
+_SURVEYS = """DELETE FROM surveys WHERE id IN (
+                  SELECT id FROM surveys WHERE finished_at < now() - %s LIMIT %s)"""
 _TRACES = """UPDATE answers SET trace = NULL WHERE id IN (
                  SELECT id FROM answers WHERE created_at < now() - %s AND trace IS NOT NULL LIMIT %s)"""
-# A version's age counts from the upload that replaced it. One that an answer saw stays, to be cited.
+# A response of OpenAI's API holds the same passages, as the results of its file search.
+_RESULTS = """UPDATE responses SET body = jsonb_set(body, '{output,0,results}', 'null') WHERE id IN (
+                  SELECT r.id FROM responses r JOIN answers a ON a.id = r.answer_id
+                  WHERE a.created_at < now() - %s AND r.body #> '{output,0,results}' <> 'null' LIMIT %s)"""
+# A version's age counts from the next upload that could be read. One that an answer saw stays, to be cited.
 _VERSIONS = """DELETE FROM versions WHERE id IN (
                    SELECT v.id FROM versions v JOIN documents d ON d.key = v.document_key
                    WHERE v.number < d.serving_version
                      AND EXISTS (SELECT FROM versions next WHERE next.document_key = d.key
-                                 AND next.number > v.number AND next.created_at < now() - %s)
+                                 AND next.number > v.number AND next.text IS NOT NULL
+                                 AND next.created_at < now() - %s)
                      AND NOT EXISTS (SELECT FROM sightings WHERE version_id = v.id)
                    LIMIT %s FOR UPDATE OF v SKIP LOCKED)"""
 _AUDIT = "DELETE FROM audit_log WHERE id IN (SELECT id FROM audit_log WHERE at < now() - %s LIMIT %s)"
@@ -30,7 +37,9 @@ def purge(database: Database, settings: OperationsSettings) -> None:
     for statement, days in (
         (_ANSWERS, settings.keep_answers_days),
         (_CONVERSATIONS, settings.keep_answers_days),
+        (_SURVEYS, settings.keep_answers_days),
         (_TRACES, settings.keep_traces_days),
+        (_RESULTS, settings.keep_traces_days),
         (_VERSIONS, settings.keep_versions_days),
         (_AUDIT, settings.keep_audit_days),
     ):

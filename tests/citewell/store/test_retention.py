@@ -38,3 +38,27 @@ def test_a_trace_can_go_before_its_answer(store, owner):
     assert answers.get(store.database, owner, answer.id) == answer
     with pytest.raises(NotFound, match="grew old"):
         answers.get_trace(store.database, owner, answer.id)
+
+
+def test_a_replacement_that_was_never_read_does_not_age_the_version_before_it(store, owner):
+    store.add(owner, "a", "one")
+    store.upload(owner, "a", "two, never parsed")
+    store.column("UPDATE versions SET created_at = now() - interval '60 days' RETURNING id")
+    store.add(owner, "a", "three")
+    retention.purge(store.database, Settings(keep_versions_days=30))
+    assert 1 in store.column("SELECT number FROM versions")
+
+
+def test_no_copy_of_a_passage_or_a_question_outlives_its_setting(store, owner):
+    answer_from(store, owner, [])
+    body = '{"output": [{"results": [{"text": "a passage"}]}]}'
+    store.column(f"INSERT INTO responses SELECT id, id, '{body}' FROM answers RETURNING id")
+    store.column(
+        """INSERT INTO surveys (collection_id, asker_id, question, options, finished_at)
+           SELECT collection_id, asker_id, question, '{}', finished FROM answers,
+           (VALUES ('done', now()), ('under way', NULL)) AS kinds (question, finished) RETURNING id"""
+    )
+    retention.purge(store.database, Settings(keep_traces_days=0))
+    assert store.column("SELECT body FROM responses") == [{"output": [{"results": None}]}]
+    retention.purge(store.database, Settings(keep_answers_days=0))
+    assert store.column("SELECT question FROM surveys") == ["under way"]
