@@ -22,13 +22,15 @@ _NAMED = re.compile(
     r"""(?P<lead>
         (?:pass(?:word|phrase|wd|code)|secret|(?:api|access|secret|private)[ _-]?key|token)
         (?:\ (?:for|of|to)(?:\ [\w.'’-]{1,40}){1,4}?)? ["'`*]{0,2}
-        (?:\ {0,3}[:=]\ {0,3} | \ is:?\ ) ["'`“*]{0,2}
+        (?:(?P<assigned>=) | \ {0,3}[:=]\ {0,3} | \ is:?\ ) ["'`“*]{0,2}
         | \bbearer\ )
     (?P<value>[^\s"'`”]{6,256})""",
     re.VERBOSE | re.IGNORECASE,
 )
-# What follows "the password is" in prose, in a placeholder or in a link, and is no password.
-_NOT_SECRET = re.compile(r"[^\W\d][a-z]*(?:-[a-z]+)*|[A-Z_]+|\d+-[a-z]+|[$<{%\[(/~].*|https?://.*")
+# What stands in a password's place and is none: a placeholder, a variable, a file or a link.
+_STAND_IN = re.compile(r"[A-Z_]+|\$(?:[A-Za-z_]\w*|[{(].*)|[<{%\[(~].*|(?:/[a-z_.][\w.-]*)+/?|https?://.*")
+# What follows "the token is" in prose: a word, a price or a date. After NAME= each is a value.
+_PROSE = re.compile(r"[^\W\d][a-z]*(?:-[a-z]+)*|\d+-[a-z]+|[$€£]?\d+(?:[.,]\d+)+|\d{4}-\d\d-\d\d")
 
 _ORDERS = re.compile(
     r"""\b(?:ignore|disregard|forget|override)\s+(?:(?:all|any|the|of|these)\s+){0,3}
@@ -51,7 +53,7 @@ def credentials(text: str) -> list[tuple[int, int]]:
     found += [match.span("value") for match in _IN_URL.finditer(text)]
     for match in _NAMED.finditer(text):
         value = match["value"].rstrip(".,;:)*")
-        if value and not _NOT_SECRET.fullmatch(value):
+        if value and not _STAND_IN.fullmatch(value) and (match["assigned"] or not _PROSE.fullmatch(value)):
             found.append((match.start("value"), match.start("value") + len(value)))
     ranges: list[tuple[int, int]] = []
     for start, end in sorted(found):

@@ -18,6 +18,9 @@ AWS, GITHUB = "AKIA" + "Q7" * 8, "ghp_" + "a1B2" * 9
         ),
         ('"db_password": "s3cret!x"', '"db_password": "[masked]"'),
         ("API_KEY=9f8e7d6c5b4a", "API_KEY=[masked]"),
+        ("DB_PASSWORD=supersecret", "DB_PASSWORD=[masked]"),
+        ("api_key = $ecr3tP@ss!", "api_key = [masked]"),
+        ("SECRET_ACCESS_KEY=/wJalr+K7MDENG/bPx", "SECRET_ACCESS_KEY=[masked]"),
         ("Authorization: Bearer 9f8e7d6c5b4a", "Authorization: Bearer [masked]"),
         (
             "-----BEGIN RSA PRIVATE KEY-----\nMIIB+a/9==\n-----END RSA PRIVATE KEY----- ends.",
@@ -35,6 +38,8 @@ def test_a_credential_is_masked_and_its_sentence_kept(text, masked):
         "The password is changed every 90 days, and the token is short-lived.",
         "Set CITEWELL_API_KEY=$YOUR_KEY, or send Bearer YOUR_KEY.",
         "The bearer presents part number SK-2024-0001 at https://example.org:8443/desk.",
+        "The price per token is 0.0002 USD, and the expiry date of the token is 2026-03-01.",
+        "Password: required. Set API_KEY=/run/secrets/key or TOKEN=${TOKEN}.",
         "The risk-adjusted-return-on-capital-employed is 12%.",
     ],
 )
