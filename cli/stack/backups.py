@@ -7,7 +7,6 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
@@ -102,7 +101,7 @@ def _replay(tools: Path, source: Path, url: str, prelude: str) -> None:
         ):
             assert reader.stdout and runner.stdin
             runner.stdin.write(prelude.encode())
-            _copy_script(reader.stdout, runner.stdin)
+            shutil.copyfileobj(reader.stdout, runner.stdin)
             # A script that was cut short gets no COMMIT.
             if reader.wait() == 0:
                 runner.stdin.write(_FINISH.encode())
@@ -110,12 +109,6 @@ def _replay(tools: Path, source: Path, url: str, prelude: str) -> None:
             errors.seek(0)
             cause = errors.read(2000).decode(errors="replace").strip()
             raise Invalid(f"{source} was not restored, and nothing changed. {cause}", code="restore_failed")
-
-
-def _copy_script(script: IO[bytes], psql: IO[bytes]) -> None:
-    # Postgres 16 doesn't know this setting of the script's header.
-    psql.write(script.read(4096).replace(b"SET transaction_timeout = 0;\n", b"", 1))
-    shutil.copyfileobj(script, psql)
 
 
 @contextmanager

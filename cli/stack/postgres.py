@@ -22,6 +22,7 @@ from cli.stack.supervisor import Service, free_port, is_alive
 # Postgres refuses to run as root. Distributions leave this id unassigned, so that no other program can
 # read the data, as any that runs as `nobody` could.
 UNPRIVILEGED_ID = 65529
+OLDEST_MAJOR = 17  # The first with the collation pg_c_utf8.
 OPTIONS = (
     "listen_addresses=127.0.0.1",
     "unix_socket_directories=",
@@ -93,6 +94,8 @@ def check_database(url: str) -> str:
         raise Invalid("CITEWELL_DATABASE_URL is not a Postgres URL.", code="invalid_setting") from None
     except psycopg.Error as error:
         raise Unavailable(f"Cannot use the database: {' '.join(str(error).split())}") from None
+    if major < OLDEST_MAJOR:
+        raise Unavailable(f"Citewell needs Postgres {OLDEST_MAJOR} or newer, and the database runs {major}.")
     if row is None or tuple(map(int, row[0].split(".")[:2])) < (0, 8):
         raise Unavailable(f"The database needs pgvector 0.8 or newer, and has {row[0] if row else 'none'}.")
     return f"PostgreSQL {major} with pgvector {row[0]}"
