@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -10,7 +10,8 @@ import duckdb
 
 from citewell.errors import Invalid
 from citewell.records.tables import Cell
-from serving.tables.records import Meaning, Rows, Shape
+from serving.tables.meaning import meaning_of, nodes
+from serving.tables.records import Rows, Shape
 
 MOST_COLUMNS = 50
 CELL_CHARACTERS = 300
@@ -67,10 +68,8 @@ class Engine:
                 columns=columns,
                 rows=[[_cell(value) for value in row] for row in rows[:most_rows]],
                 truncated=len(rows) > most_rows,
-                tables=sorted(
-                    {node["table_name"].lower() for node in _nodes(parsed) if "table_name" in node}
-                ),
-                meaning=self._meaning(parsed[0]["node"], columns) if parsed else None,
+                tables=sorted({node["table_name"].lower() for node in nodes(parsed) if "table_name" in node}),
+                meaning=meaning_of(parsed[0]["node"], columns, self._sql_of) if parsed else None,
             )
         except duckdb.OutOfMemoryException:
             raise MemoryError from None
@@ -80,27 +79,6 @@ class Engine:
             cause = " ".join(str(error).partition("\nLINE ")[0].split())[:ERROR_CHARACTERS]
             raise Invalid(f"{cause} (list_tables and describe_table give the names and types.)") from None
 
-    def _meaning(self, node: dict[str, Any], columns: list[str]) -> Meaning:
-        items = node.get("select_list", [])
-        is_plain = len(items) == len(columns) and all(item["class"] != "STAR" for item in items)
-        selected = [self._sql_of(item) for item in items] if is_plain else columns
-        orders = [order for modifier in node["modifiers"] for order in modifier.get("orders", [])]
-        ranked_by = self._sql_of(orders[0]["expression"]) if orders else None
-        places = {str(at + 1): at for at in range(len(columns))} | {c: at for at, c in enumerate(columns)}
-        is_offset = any(modifier.get("offset") for modifier in node["modifiers"])
-        clauses = (each.get(part) for each in _nodes(node) for part in ("where_clause", "having"))
-        return Meaning(
-            selected=selected,
-            conditions=[self._sql_of(clause) for clause in clauses if clause],
-            ranked_by=None
-            if is_offset
-            else selected[places[ranked_by]]
-            if ranked_by in places
-            else ranked_by,
-            descending=bool(orders) and orders[0]["type"] == "DESCENDING",
-            has_constants=_has_constants(node),
-        )
-
     def _sql_of(self, expression: dict[str, Any]) -> str:
         tree = json.loads(self._ask("SELECT json_serialize_sql(?)", "SELECT 1"))
         tree["statements"][0]["node"]["select_list"] = [expression | {"alias": ""}]
@@ -109,32 +87,6 @@ class Engine:
     def _ask(self, sql: str, argument: str) -> str:
         [(value,)] = self._db.execute(sql, [argument]).fetchall()
         return str(value)
-
-
-def _nodes(tree: Any, *, skip: str = "") -> Iterator[dict[str, Any]]:
-    if isinstance(tree, dict):
-        yield tree
-        tree = [value for key, value in tree.items() if key != skip]
-    if isinstance(tree, list):
-        for branch in tree:
-            yield from _nodes(branch, skip=skip)
-
-
-def _has_constants(node: dict[str, Any]) -> bool:
-    """Does it select anything that it doesn't read, as `SELECT 42 FROM sales` does?"""
-
-    def reads(item: dict[str, Any]) -> bool:
-        return any(
-            each.get("class") in ("COLUMN_REF", "STAR", "WINDOW")
-            or each.get("function_name") in ("count", "count_star")
-            for each in _nodes(item)
-        )
-
-    return any(
-        each.get("type") in ("EXPRESSION_LIST", "TABLE_FUNCTION")
-        or not all(map(reads, each.get("select_list", [])))
-        for each in _nodes(node, skip="where_clause")
-    )
 
 
 def _cell(value: object) -> Cell:

@@ -36,7 +36,6 @@ class Meaning(BaseModel):
     conditions: list[str]
     ranked_by: str | None
     descending: bool
-    has_constants: bool
 
 
 class Rows(BaseModel):

@@ -71,12 +71,14 @@ def _data_rows(rows: list[SheetRow]) -> tuple[list[SheetRow], list[str]]:
     doubtful: list[int] = []
     since = 0
     for row in rows[:end]:
-        if kept and _TOTAL.fullmatch(next(filter(None, row.cells)).rstrip(":")):
-            if _adds_up(row, kept[since:]) or _adds_up(row, kept):
+        label = next((at for at, cell in enumerate(row.cells) if _TOTAL.fullmatch(cell.rstrip(":"))), None)
+        if kept and label is not None:
+            if _adds_up(row, label, kept[since:]) or _adds_up(row, label, kept):
                 totals.append(row.number)
                 since = len(kept)
                 continue
-            doubtful.append(row.number)
+            if not any(row.cells[:label]):
+                doubtful.append(row.number)
         kept.append(row)
     facts = {
         "Left out, as totals of the rows above them": totals,
@@ -102,8 +104,9 @@ def _is_remark(row: SheetRow, first: SheetRow) -> bool:
     )
 
 
-def _adds_up(total: SheetRow, above: Sequence[SheetRow]) -> bool:
-    for at, cell in enumerate(total.cells):
+def _adds_up(total: SheetRow, label: int, above: Sequence[SheetRow]) -> bool:
+    """Figures to the left of the `label`, such as a year, name the group and are no sums."""
+    for at, cell in enumerate(total.cells[label:], label):
         for way, stated in read_number(cell).items():
             parts = (read_number(_cell(row.cells, at)).get(way) for row in above)
             summed = sum(part.value for part in parts if part)

@@ -47,9 +47,9 @@ class Figures:
 
 
 def figures_of(sql: str, result: Rows, tables: Sequence[Table]) -> Figures | None:
-    """None unless the result was read from tables: `SELECT 42` proves nothing."""
+    """None unless the result was read from tables, by a query that can be put into words."""
     meaning = result.meaning
-    if not (tables and result.rows and meaning) or meaning.has_constants:
+    if not (tables and result.rows and meaning):
         return None
     units = {column.name: column.unit for table in tables for column in table.shape.columns if column.unit}
     lines: list[str] = []

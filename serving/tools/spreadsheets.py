@@ -17,7 +17,10 @@ FILES_LISTED = 10
 MOST_COLUMNS = 100
 MOST_NOTES = 10
 RESULT_CHARACTERS = 16_000
-UNCITABLE = "An answer cannot cite this result. Select only what is read or computed from a table's columns."
+UNCITABLE = (
+    "An answer cannot cite this result. Write one SELECT straight from the tables, with no WITH, UNION or "
+    "subquery in FROM. Select every GROUP BY key, and only what is read or computed from columns."
+)
 
 
 class ListTables(Input):

@@ -128,6 +128,19 @@ def test_a_mistake_says_what_to_try(sales):
         ("SELECT 42 AS total FROM t", None),
         ("SELECT sum(amount) FROM (SELECT 42 AS amount FROM t)", None),
         ("SELECT sum(amount) FROM t, (VALUES (1), (2))", None),
+        ("SELECT (SELECT 42 FROM t WHERE amount > 0 LIMIT 1) FROM t", None),
+        ("SELECT count(*) FROM (SELECT DISTINCT region FROM t)", None),
+        ("SELECT sum(amount) FROM t GROUP BY region", None),
+        ("WITH s AS (SELECT sum(amount) AS profit FROM t) SELECT profit FROM s", None),
+        ("SELECT sum(amount) FROM t WHERE region = 'North' UNION ALL SELECT sum(amount) FROM t", None),
+        ("SELECT * REPLACE (42 AS amount) FROM t", None),
+        ("SELECT *, amount AS profit FROM t", None),
+        ("SELECT sum(profit) FROM t AS s (region, profit)", None),
+        ("SELECT sum(amount) FROM t USING SAMPLE 1", None),
+        (
+            "SELECT count(*) FROM t a JOIN t b ON a.region = b.region AND b.region = 'South'",
+            "Where region is region and region is South, the number of t is 1.",
+        ),
     ],
 )
 def test_a_result_states_what_was_computed_and_not_what_it_was_called(sales, sql, stated):

@@ -92,6 +92,13 @@ def test_only_a_row_that_adds_up_is_left_out_as_a_total(spreadsheet):
     assert [note.rpartition(": ")[2] for note in table.shape.notes] == ["row 5.", "row 3."]
 
 
+def test_a_subtotal_may_be_named_in_any_column(spreadsheet):
+    table = spreadsheet(
+        "year,item,amount\n2024,A,10\n2024,Total care,20\n2024,Total,30\n2025,A,5\n2025,Total,5\n"
+    )
+    assert table.rows("SELECT count(*), sum(amount) FROM t") == [[3, 35]]
+
+
 def test_a_row_of_units_is_no_data_and_neither_is_a_lone_header(spreadsheet):
     table = spreadsheet("part,price,weight\n,€,(kg)\nbolt,2,0.5\nnut,1,0.25\n")
     assert table.rows("SELECT count(*), sum(weight) FROM t") == [[2, 0.75]]
