@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from citewell.errors import CitewellError, Invalid
 from citewell.settings.answering import AnsweringSettings
+from citewell.telemetry import tracing
 
 Messages = Sequence[dict[str, str]]
 T = TypeVar("T")
@@ -109,8 +110,10 @@ class LLM:
                 "type": "json_schema",
                 "json_schema": {"name": "reply", "schema": schema},
             }
-        *_, whole = self.stream(messages, max_tokens=max_tokens, **options)
-        assert isinstance(whole, Completion)
+        with tracing.span("complete"):
+            *_, whole = self.stream(messages, max_tokens=max_tokens, **options)
+            assert isinstance(whole, Completion)
+            tracing.annotate_usage(self.served().model, whole.prompt_tokens, whole.completion_tokens)
         return whole
 
     def close(self) -> None:

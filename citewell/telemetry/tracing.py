@@ -61,6 +61,16 @@ def annotate(attributes: dict[str, str | float | bool | None]) -> None:
     )
 
 
+def annotate_usage(model: str, prompt_tokens: int | None, reply_tokens: int | None) -> None:
+    annotate(
+        {
+            "gen_ai.request.model": model,
+            "gen_ai.usage.input_tokens": prompt_tokens,
+            "gen_ai.usage.output_tokens": reply_tokens,
+        }
+    )
+
+
 def traceparent() -> str | None:
     """The current span, for work that continues in another process."""
     carrier: dict[str, str] = {}
