@@ -7,7 +7,7 @@ with German's openers and prepositions.
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from serving.checking.words import AUXILIARIES, FUNCTION_WORDS, has_verb, stem, subject, terms, vocabulary
 
@@ -17,6 +17,7 @@ _PREPOSITIONS = vocabulary(
     "without per via für im bei mit von unter nach"
 )
 _ARTICLES = vocabulary("the a an")
+_DETERMINERS = _ARTICLES | vocabulary("my our your")
 _MEASURES = vocabulary("many much long often old far soon")
 _NO_NOUN = FUNCTION_WORDS | _ASKING | _PREPOSITIONS | _MEASURES
 # What a question about a noun ends in, as in "When does the lease expire?", has no ending to show it a verb.
@@ -38,7 +39,12 @@ _EMPTY_IT = re.compile(
     r"\bit takes?\b|\b(?:is|was|would) it (?:be )?\w+ (?:to|that|if|for)\b|\bit(?: is|'s) \w+ (?:to|that)\b",
     re.IGNORECASE,
 )
-_THIS_TIME = vocabulary("year month week quarter morning time")
+_THIS_TIME = vocabulary(
+    "year month week weekend quarter morning afternoon evening time spring summer autumn winter "
+    "monday tuesday wednesday thursday friday saturday sunday january february march april june july "
+    "august september october november december"
+)
+_JOINERS = vocabulary("and or but if unless because while once when")
 
 Words = list[str]
 
@@ -88,17 +94,26 @@ def _loose_pronoun(said: Words) -> int | None:
     for at, word in enumerate(said):
         if word.lower() in _PRONOUNS and not word.isupper():
             earlier = [each for each in said[:at] if _is_noun(each)]
-            if any(each.endswith(",") for each in earlier[1:]):
+            follows = [each.lower() for each in said[at + 1 : at + 2]]
+            if any(each.endswith(",") for each in earlier[1:]) or _has_clause(said[:at]):
                 is_loose = False  # A clause of its own came first.
+            elif earlier and follows == ["own"]:
+                is_loose = False
             elif word.lower() in _POINTERS:
                 follows_a_word = at > 0 and _is_noun(said[at - 1]) and word.lower() == "that"
-                is_loose = not follows_a_word and _THIS_TIME.isdisjoint(said[at + 1 : at + 2])
+                is_loose = not follows_a_word and _THIS_TIME.isdisjoint(follows)
             elif word.lower() in _PEOPLE or word.lower() in ("it", "its"):
                 is_loose = not any(each[0].isupper() for each in earlier)
             else:
                 is_loose = not any(each[0].isupper() or each.endswith("s") for each in earlier)
             return at if is_loose else None
     return None
+
+
+def _has_clause(said: Words) -> bool:
+    """Do these words name a thing, and then begin another clause, as "reset my password if I lose" does?"""
+    joined = max((at for at, word in enumerate(said) if word.lower() in _JOINERS), default=0)
+    return any(word.lower() in _DETERMINERS and _is_noun(noun) for word, noun in pairwise(said[:joined]))
 
 
 def _resolve(said: Words, at: int, before: Words, answer: str) -> Words:

@@ -58,6 +58,10 @@ def test_rules_fill_in_what_a_follow_up_leaves_out(earlier, typed, meant):
         "How long does it take to ship an order?",
         "Does Acme pay its suppliers on time?",
         "parental leave policy",
+        "How do I reset my password if I forgot it?",
+        "What is the travel policy and who approves it?",
+        "Can a manager approve his own expenses?",
+        "Is the office open this Friday?",
     ],
 )
 def test_a_change_of_subject_is_not_dragged_back(served, typed):
