@@ -35,7 +35,9 @@ PinOption = Annotated[bool, typer.Option("--pin", help="Make this run the baseli
 NightlyOption = Annotated[
     str | None, typer.Option("--nightly", metavar="HH:MM", help="Also run it daily at this time, or `off`.")
 ]
-TimezoneOption = Annotated[str, typer.Option("--timezone", help="The IANA time zone of --nightly.")]
+TimezoneOption = Annotated[
+    str | None, typer.Option("--timezone", help="The IANA time zone of --nightly. At first, UTC.")
+]
 HtmlOption = Annotated[Path | None, typer.Option("--html", dir_okay=False, help="Write an HTML report.")]
 JunitOption = Annotated[Path | None, typer.Option("--junit", dir_okay=False, help="Write JUnit XML.")]
 
@@ -52,9 +54,11 @@ class Outputs:
                 raise typer.BadParameter(f"there is no folder {path.parent}.", param_hint=option)
 
 
-def gate_fields(require: Sequence[str] | None, nightly: str | None, timezone: str) -> dict[str, Any]:
+def gate_fields(require: Sequence[str] | None, nightly: str | None, timezone: str | None) -> dict[str, Any]:
     """The suite's fields that these options set. One that was not given keeps its stored value."""
     fields: dict[str, Any] = {}
+    if timezone and nightly is None:
+        raise typer.BadParameter("it needs --nightly.", param_hint="--timezone")
     try:
         if require:
             fields["thresholds"] = {name: float(value) for name, value in (r.split("=") for r in require)}

@@ -75,6 +75,7 @@ class Asker:
             question=question.text,
             rewritten_question=rewritten,
             conversation_id=continued.lower() if continued else outcome.answer.id,
+            narrowed=bool(question.filter or question.document_ids is not None or question.also_in),
             notices=(*rewrite.notices, *outcome.answer.notices),
         )
         if turns or earlier:

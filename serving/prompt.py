@@ -41,6 +41,11 @@ def numbered_sources(passages: Sequence[Passage]) -> str:
     )
 
 
+def declines(sentence: str) -> bool:
+    """Is this the reply that the instructions give for a question with no answer?"""
+    return sentence.rstrip(".").casefold() == NO_ANSWER.rstrip(".").casefold()
+
+
 def inert(text: str) -> str:
     """The text, unable to close its source or to begin a turn of the chat."""
     return _MARKUP.sub(lambda mark: "&lt;" if mark.group() == "<" else "(", text)

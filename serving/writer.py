@@ -77,4 +77,4 @@ class Writer:
 
 
 def _answers(sentences: Iterator[Written]) -> Iterator[Written]:
-    return (s for s in sentences if s.text.rstrip(".").casefold() != prompt.NO_ANSWER.rstrip(".").casefold())
+    return (sentence for sentence in sentences if not prompt.declines(sentence.text))

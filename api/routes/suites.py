@@ -58,12 +58,13 @@ class CaseFields(Body):
 class NightlyFields(Body):
     hour: int = Field(ge=0, le=23)
     minute: int = Field(default=0, ge=0, le=59)
-    timezone: str = Field(default="UTC", examples=["Europe/Berlin"])
+    timezone: str | None = Field(default=None, examples=["Europe/Berlin"])
+    """Left out, it stays what it was. At first that is UTC."""
 
     @field_validator("timezone")
     @classmethod
-    def _known(cls, name: str) -> str:
-        if name not in available_timezones():
+    def _known(cls, name: str | None) -> str | None:
+        if name is not None and name not in available_timezones():
             raise ValueError(f"{name[:64]!r} is not an IANA time zone, such as Europe/Berlin")
         return name
 

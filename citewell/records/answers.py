@@ -90,6 +90,7 @@ class Answer:
     An abstention gives its `reason` and the `nearest` passages. `timings` are in seconds, by step.
     An answer rests on `documents_read` documents, not on the whole collection, and cites `documents_cited`.
 
+    A `narrowed` question was not asked of exactly its collection: it had a filter, say, or named documents.
     A follow-up was answered as its `rewritten_question`. The agent's answer has its `steps`, and names the
     budget that `stopped` it, if one did. Asked with a schema, `data` is the object and `values` cites it.
     """
@@ -114,6 +115,7 @@ class Answer:
     stopped: Stop | None = None
     data: dict[str, Any] | None = None
     values: tuple[Value, ...] = ()
+    narrowed: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

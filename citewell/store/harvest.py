@@ -112,9 +112,11 @@ def drop_outdated_drafts(connection: Connection, suite_id: str) -> None:
 
 def _usable(connection: Connection, owner: Caller, suite: Suite) -> sql.Composed:
     grant = collections.find(connection, owner, suite.collection)
-    return sql.SQL("a.collection_id = {} AND ({} OR a.asker_id = {} OR f.share) AND {}").format(
-        grant.id, grant.role == "owner", owner.id, derivations.visible(owner, sql.SQL("a.id"))
-    )
+    # A case is asked of the whole collection, where a narrowed question would have another answer.
+    return sql.SQL(
+        """a.collection_id = {} AND ({} OR a.asker_id = {} OR f.share) AND {}
+           AND NOT a.answer @> jsonb_build_object('narrowed', true)"""
+    ).format(grant.id, grant.role == "owner", owner.id, derivations.visible(owner, sql.SQL("a.id")))
 
 
 def _load(connection: Connection, ids: sql.Composed) -> list[Real]:

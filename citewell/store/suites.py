@@ -79,6 +79,9 @@ def put(
             take_over(connection, caller, suite_id)
             # A run must not mix two sets of cases or options.
             connection.execute("DELETE FROM runs WHERE suite_id = %s AND finished_at IS NULL", (suite_id,))
+        if (asked := fields.get("nightly")) and not asked.get("timezone"):
+            zone = before.nightly.timezone if before.nightly else "UTC"
+            fields = {**fields, "nightly": asked | {"timezone": zone}}
         _update(connection, suite_id, fields)
         nightly = fields.get("nightly") and Nightly(**fields["nightly"])
         if "nightly" in fields and nightly != before.nightly:

@@ -51,7 +51,7 @@ def retrieval(
     require: RequireOption = None,
     pin: PinOption = False,
     nightly: NightlyOption = None,
-    timezone: TimezoneOption = "UTC",
+    timezone: TimezoneOption = None,
     html: HtmlOption = None,
     junit: JunitOption = None,
     as_json: JsonOption = False,

@@ -58,7 +58,7 @@ def grounding(
     require: evaluating.RequireOption = None,
     pin: evaluating.PinOption = False,
     nightly: evaluating.NightlyOption = None,
-    timezone: evaluating.TimezoneOption = "UTC",
+    timezone: evaluating.TimezoneOption = None,
     html: evaluating.HtmlOption = None,
     junit: evaluating.JunitOption = None,
     as_json: JsonOption = False,

@@ -5,6 +5,7 @@ from functools import partial
 
 from pydantic import BaseModel, ValidationError
 
+from citewell.errors import Conflict, Invalid
 from citewell.records.answers import Answer
 from citewell.records.suites import Case, Gold, Origin, case_id
 from citewell.sentences import split_sentences
@@ -59,6 +60,10 @@ class Opinion:
 def add_answer(database: Database, caller: Caller, suite_id: str, answer_id: str, correction: str) -> Case:
     """Make a case of one of the caller's answers, for all to see. It is right unless rated down."""
     answer = answers.get(database, caller, answer_id)
+    if answer.narrowed:
+        raise Invalid(
+            "A suite asks the whole collection. Ask this question of all of it, and add that answer."
+        )
     with database.system() as connection:
         suite = suites.lock_for_writing(connection, caller, suite_id)
         rating = feedback.read(connection, answer.id)
@@ -70,6 +75,8 @@ def add_answer(database: Database, caller: Caller, suite_id: str, answer_id: str
             connection, [(s.document_id, s.version) for each in answer.sentences for s in each.spans]
         )
         harvest.require_same_collection(connection, suite, answer.id)
+        if cases.origins(connection, suite.id).get(case.id) == "given":
+            raise Conflict("The suite has this question already, as a person wrote it.", code="case_exists")
         cases.add(connection, suite.id, cases.Held(case=case, version_ids=tuple(cited)))
         suites.take_over(connection, caller, suite.id)
     return case

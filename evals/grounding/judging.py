@@ -14,6 +14,7 @@ from serving.checking import Checker, Evidence, entailment, load_checker
 from serving.checking.calibration import load_calibration
 from serving.drafts import SentenceBuffer
 from serving.llm import LLM
+from serving.prompt import declines
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,8 @@ class Judge:
     ) -> list[Finding]:
         """The draft's claims. `extra` is evidence that is no document's span, such as a query's result."""
         buffer = SentenceBuffer(len(sources))
-        sentences = [written.text for written in (*buffer.add(draft), *buffer.end(cut_off=False))]
+        written = *buffer.add(draft), *buffer.end(cut_off=False)
+        sentences = [each.text for each in written if not declines(each.text)]
         if not sentences:
             return []
         titles = {d: self.client.document(d).title for d in {span.document_id for span in sources}}

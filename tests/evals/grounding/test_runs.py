@@ -7,8 +7,8 @@ from xml.etree import ElementTree
 import lxml.html
 import pytest
 
-from citewell import Client
-from citewell.records.suites import Case
+from citewell import Client, Conflict, Invalid
+from citewell.records.suites import Case, Nightly, case_id
 from evals.remote import Evals
 from tests.evals.grounding.handbook import CASES, FACTS, SENTENCES, figures, finished, honest, inventive
 from tests.local_stack import eventually
@@ -109,6 +109,36 @@ def test_another_judge_can_doubt_what_the_gate_let_through(llm, evals, handbook)
     assert run.provenance["judge"] != run.provenance["checker"]
 
 
+def test_declining_is_no_claim_for_a_judge_to_doubt(llm, evals, handbook):
+    llm.play("The sources do not say.", "No")
+    case = Case(id="1", question="When is the boiler painted?", expect="abstain")
+    scores = figures(run_suite(evals, handbook, [case], options=PIPELINE | {"judge": "llm"}))
+    assert (scores["right_abstention"], "draft_support" in scores) == (1, False)
+
+
+def test_an_answer_neither_replaces_a_written_case_nor_loses_its_scope(llm, llm_admin, evals, handbook):
+    llm.play(honest)
+    boiler, leave = FACTS["boiler"][0], FACTS["leave"][0]
+    written = Case(id=case_id(boiler), question=boiler, expect="answer", answers=("9 months",))
+    suite = evals.put_suite(handbook, "trial", "grounding", [written], options=PIPELINE | {"recent": 5})
+    only = {"type": "eq", "key": "$name", "value": "leave"}
+    for answer, error in (
+        (llm_admin.ask(handbook, boiler), Conflict),
+        (llm_admin.ask(handbook, leave, filter=only), Invalid),
+    ):
+        with pytest.raises(error):
+            llm_admin.send("POST", f"/api/suites/{suite.id}/cases", json={"answer_id": answer.id})
+    finished(evals, evals.start(suite.id))
+    assert evals.cases(suite.id) == [written]
+
+
+def test_a_new_hour_keeps_the_time_zone(evals, handbook):
+    evals.put_suite(handbook, "trial", "grounding", nightly={"hour": 2, "timezone": "Europe/Berlin"})
+    suite = evals.put_suite(handbook, "trial", "grounding", nightly={"hour": 3})
+    evals.delete_suite(suite.id)
+    assert suite.nightly == Nightly(hour=3, timezone="Europe/Berlin")
+
+
 def test_real_questions_and_ratings_become_cases_and_stay_their_askers(
     llm_stack, llm, llm_admin, evals, handbook
 ):
@@ -156,6 +186,7 @@ def test_drafted_questions_are_checked_against_their_passage_and_marked(llm, llm
         (("--rated", "--require", "corect=0.8"), 1, "no metric 'corect'"),
         (("--rated", "--require", "correct=80"), 1, "from 0 to 1"),
         (("--rated", "--nightly", "02:00", "--timezone", "Berlin"), 1, "not an IANA time zone"),
+        (("--rated", "--timezone", "Europe/Berlin"), 2, "needs --nightly"),
         (("--suite", "unknown"), 1, "no suite 'unknown'"),
     ],
 )
