@@ -16,11 +16,13 @@ from citewell.records.checks import Excerpt
 from citewell.records.spans import Span
 from citewell.telemetry import tracing
 from serving.checking import Checker, Evidence
+from serving.checking.standalone import Fate, Said, standalone
 from serving.generator import Draft, Generator, Quoted, Written
 from serving.llm import Cancelled
 from serving.masking import masked
 
 BROKEN_OFF = "The reply ended in the middle of this sentence."
+ORPHANED = "It refers to a sentence that was withheld."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +48,7 @@ def ground(
         return Grounded(draft=Draft(text=""))
     shown: list[Sentence] = []
     withheld: list[Sentence] = []
-    previous: list[str] = []
+    earlier: list[Said] = []
     draft, seconds = Draft(text=""), 0.0
 
     def given(sentence: Sentence) -> Sentence:
@@ -64,24 +66,18 @@ def ground(
             if isinstance(part, Quoted):
                 sentence: Sentence | None = _quote(part, passages, shown)
             else:
-                sentence = check_sentence(checker, question, part, passages, previous)
-                previous.append(part.text)
+                sentence = _check_as_shown(checker, question, part, passages, earlier)
+                earlier.append(Said(part.text, _fate(sentence, question)))
             seconds += time.perf_counter() - began
             if sentence is None or _repeats(sentence, shown + withheld):
                 continue
-            if sentence.verdict == "supported" or question.unsupported == "flag":
+            if _fate(sentence, question) == "shown":
                 shown.append(sentence)
                 yield given(sentence)
             else:
                 withheld.append(sentence)
-        tracing.annotate(
-            {
-                "gen_ai.request.model": generator.name.partition(":")[2],
-                "gen_ai.usage.input_tokens": draft.prompt_tokens,
-                "gen_ai.usage.output_tokens": draft.completion_tokens,
-                f"{tracing.TEXT}draft": draft.text,
-            }
-        )
+        tracing.annotate_usage(generator.name.partition(":")[2], draft.prompt_tokens, draft.completion_tokens)
+        tracing.annotate({f"{tracing.TEXT}draft": draft.text})
     for other_side in _other_sides(tuple(shown)):
         shown.append(other_side)
         yield given(other_side)
@@ -108,7 +104,7 @@ def check_sentence(
     """None for a lead-in, which claims nothing and so could cite nothing."""
     if not written.finished:
         # What was lost could have been an "unless".
-        return Sentence(text=written.text, verdict="unsupported", score=0.0, citations=(), reason=BROKEN_OFF)
+        return _refused(written, BROKEN_OFF)
     # A marker only breaks ties: the checker looks through every passage, and cites what it finds.
     order = [passages[at] for at in dict.fromkeys([*written.marked, *range(len(passages))])]
     finding = checker.check(
@@ -135,6 +131,30 @@ def check_sentence(
         reason=finding.reason,
         quoted=finding.verdict == "supported" and any(_flowed(c.quote) == written.text for c in citations),
     )
+
+
+def _check_as_shown(
+    checker: Checker,
+    question: Question,
+    written: Written,
+    passages: Sequence[Passage],
+    earlier: Sequence[Said],
+) -> Sentence | None:
+    text = standalone(written.text, earlier)
+    if text is None:
+        return _refused(written, ORPHANED)
+    previous = [each.text for each in earlier] if text == written.text else []
+    return check_sentence(checker, question, replace(written, text=text), passages, previous)
+
+
+def _fate(sentence: Sentence | None, question: Question) -> Fate:
+    if sentence is None:
+        return "dropped"
+    return "shown" if sentence.verdict == "supported" or question.unsupported == "flag" else "withheld"
+
+
+def _refused(written: Written, reason: str) -> Sentence:
+    return Sentence(text=written.text, verdict="unsupported", score=0.0, citations=(), reason=reason)
 
 
 def _quote(part: Quoted, passages: Sequence[Passage], shown: Sequence[Sentence]) -> Sentence:

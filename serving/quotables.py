@@ -96,6 +96,15 @@ def leans_on_previous(part: Quotable) -> bool:
     return part.kind == "code" or bool(PRONOUN.match(part.text) or _BACKWARD.match(part.text))
 
 
+def lead_in_of(parts: Sequence[Quotable], start: int) -> Quotable | None:
+    """What introduces the list, if the part at this offset is an item of one."""
+    above = [part for part in reversed(parts) if part.start <= start]
+    if not above or above[0].kind != "item":
+        return None
+    opening = next((part for part in above[1:] if part.kind != "item" or part.text.endswith(":")), None)
+    return opening if opening and opening.text.endswith(":") else None
+
+
 def _runs(passage: Passage) -> Iterator[tuple[int, int, str]]:
     """Stretches of one kind, in the passage's own offsets."""
     sections = passage.layout.sections or (Section(passage.start, passage.end),)

@@ -8,13 +8,15 @@ for it, or else the run that the reader or a cross-encoder thinks best of.
 import math
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from citewell.passages import Passage
 from index.inference import Model
+from serving.checking.parties import owned_apart
 from serving.checking.words import terms
 from serving.generator import Draft, Parts, Quoted
+from serving.grounding import evidence_of
 from serving.headings import heading_fit
 from serving.matching import best_matches, is_foreign
 from serving.quotables import (
@@ -23,6 +25,7 @@ from serving.quotables import (
     announces,
     columns,
     explanation,
+    lead_in_of,
     leans_on_previous,
     paragraph,
     quotables,
@@ -100,7 +103,7 @@ class Reader:
     ) -> Parts:
         """`passages` are those of `select`, which gives no relevance in a language that it cannot read."""
         if "relevance" in passages[0].scores:
-            quotes = self._read(question, passages)
+            quotes = list(_introduced(self._read(question, passages), passages))
             notices = [_ONLY_THE_END] if is_cut(self._reader, question) else []
         else:
             quotes = best_matches(question, passages)
@@ -182,6 +185,17 @@ def _quotes(passage: int, parts: Sequence[Quotable]) -> list[Quoted]:
     return [Quoted(passage=passage, start=part.start, end=part.end) for part in parts]
 
 
+def _introduced(quotes: Sequence[Quoted], passages: Sequence[Passage]) -> Iterator[Quoted]:
+    """An item of a list comes after its lead-in, which may be "The warranty does not cover:"."""
+    given: set[tuple[int, int]] = set()
+    for quote in quotes:
+        lead_in = lead_in_of(quotables(passages[quote.passage]), quote.start)
+        for each in (*_quotes(quote.passage, [lead_in] if lead_in else []), quote):
+            if (each.passage, each.start) not in given:
+                given.add((each.passage, each.start))
+                yield each
+
+
 def _section(question: str, passages: Sequence[Passage], least: float) -> list[Quoted]:
     """The opening of the section whose headings name most of the question, if they name this much."""
     fits = [heading_fit(question, passage) for passage in passages]
@@ -233,7 +247,9 @@ def _disagrees(best: _Candidate, other: _Candidate, read: Sequence[Passage]) -> 
     if mine <= theirs or theirs <= mine:
         return False
     these, those = set(terms(best.found.part.text)) - mine, set(terms(other.found.part.text)) - theirs
-    return len(these & those) >= SAME_MATTER * max(len(these), len(those), 1)
+    if len(these & those) < SAME_MATTER * max(len(these), len(those), 1):
+        return False
+    return not owned_apart(evidence_of(read[best.passage]), evidence_of(read[other.passage]))
 
 
 def _relevance(passage: Passage) -> float:

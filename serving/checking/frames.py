@@ -105,11 +105,16 @@ def announced(sentence: str) -> str | None:
     return text.rstrip(":") if is_label and len(words(text)) <= _LONGEST_LABEL else None
 
 
-def is_frame(sentence: str, question: str, sources: Sources) -> bool:
-    text = statement(sentence)
+def is_courtesy(text: str) -> bool:
+    """Is this statement empty, or only about the conversation?"""
     if (text.isascii() and not words(text)) or _COURTESY.fullmatch(text):
         return True
-    if _ABOUT_THE_ANSWER.search(text) and _TALK.issuperset(terms(text)):
+    return bool(_ABOUT_THE_ANSWER.search(text)) and _TALK.issuperset(terms(text))
+
+
+def is_frame(sentence: str, question: str, sources: Sources) -> bool:
+    text = statement(sentence)
+    if is_courtesy(text):
         return True
     if silence := _SILENCE.fullmatch(text):
         # That the sources are silent is believed only of something that they have no word for.

@@ -4,6 +4,7 @@ import re
 
 ITEM = re.compile(r"\s*(?:[-*+–]\s+|[•◦▪‣●■]\s*|\(?(?:\d{1,2}|[a-z]|[ivx]{2,4})[.)]\s+)")
 PRONOUN = re.compile(r"(?i:(?P<alone>it|he|she|they)|(?P<owner>its|his|her|their))\b(?=\s)")
+INSTRUCTIONS = re.compile(r"^to |how to|steps", re.IGNORECASE)
 _HEADING = re.compile(r"\s*(?:#{1,6}|>)\s+")
 _EMPHASIS = re.compile(r"\*\*|__|`")
 _SOURCE_MARK = re.compile(r" ?\[\^?\d{1,3}(?:[,–-] ?\d{1,3}){0,9}\]")

@@ -6,7 +6,7 @@ take the name from one and the figure from the other, so it is never shown the w
 
 from collections.abc import Iterator, Sequence
 
-from serving.checking.sources import Sources
+from serving.checking.sources import Evidence, Sources
 from serving.checking.words import subject, terms
 
 # Words that say what kind of document a title heads, or which edition, rather than whose it is.
@@ -52,6 +52,15 @@ def same_subject(cited: int, other: int, sources: Sources) -> bool:
         return False
     mine, theirs = (_qualifiers(line.reading, sources) for line in (here, there))
     return not (mine - held_there and theirs - held_here)
+
+
+def owned_apart(one: Evidence, other: Evidence) -> bool:
+    """Does the title of each passage name a party that the other passage lacks?"""
+    sources = Sources([one, other])
+    return all(
+        _owners(here.document, sources) - set(terms(f"{there.context} {there.text}"))
+        for here, there in ((one, other), (other, one))
+    )
 
 
 def _qualifiers(sentence: str, sources: Sources) -> set[str]:

@@ -47,7 +47,7 @@ def changed_polarity(claim: str, at: int, sources: Sources) -> Objection | None:
         return Objection("contradicted", f"It leaves out the source's “{word}”.", at)
     if word := _lone_negation(claim, sources.premise(with_antecedents([at], sources))):
         return Objection("contradicted", f"It adds a “{word}” that the source does not have.", at)
-    if condition := _dropped_condition(source, claim):
+    if condition := _dropped_condition(sources.lines[at].whole, claim):
         return Objection("unsupported", f"It leaves out the source's condition “{condition}”.")
     return None
 

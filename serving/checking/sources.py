@@ -15,6 +15,8 @@ from serving.checking.words import FUNCTION_WORDS, stem, terms, words
 NEAR_QUOTE, SAME_MATTER = 0.8, 0.5
 # Text with no full stops is cut here, in characters, so that any two pieces fit a model's input.
 _LONGEST_LINE = 700
+# Past this it is no sentence, but text that lost its punctuation.
+_LONGEST_SENTENCE = 3000
 _POINTS_BACK = re.compile(r"(?:it|its|he|his|she|her|they|their|this|these|such)\b", re.IGNORECASE)
 
 
@@ -29,13 +31,17 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Line:
-    """One source sentence. `reading` is what a model is shown, and `leans_on` a line needed to follow it."""
+    """One source sentence. `reading` is what a model is shown, and `leans_on` a line needed to follow it.
+
+    A long sentence makes several lines, and each has the `whole` of it, whose conditions bind every part.
+    """
 
     excerpt: Excerpt
     document: str
     reading: str
     terms: frozenset[str]
     leans_on: int | None
+    whole: str
 
 
 @dataclass(frozen=True)
@@ -98,7 +104,7 @@ class Sources:
             self.titles[document] = frozenset(terms(evidence.context.partition("\n")[0]))
         header = markup.cells(evidence.context.rpartition("\n")[2])
         lead_in: int | None = None
-        for start, end in _pieces(evidence.text):
+        for start, end, whole in _pieces(evidence.text):
             at, quote = len(self.lines), evidence.text[start:end]
             row = markup.cells(quote)
             reading = markup.read_row(row, [] if row == header else header) if row else markup.plain(quote)
@@ -111,7 +117,9 @@ class Sources:
             if reading.endswith(":"):
                 lead_in = at
             excerpt = Excerpt(evidence=position, start=start, end=end, quote=quote)
-            self.lines.append(Line(excerpt, document, reading, frozenset(terms(reading)), leans_on))
+            self.lines.append(
+                Line(excerpt, document, reading, frozenset(terms(reading)), leans_on, whole or reading)
+            )
             for term in self.lines[at].terms:
                 self.holders[term].append(at)
                 self.documents_with[term].add(document)
@@ -129,12 +137,15 @@ def _proper_names(evidence: Sequence[Evidence]) -> set[str]:
     return {stem(word) for word in candidates if word.lower() not in FUNCTION_WORDS} - common
 
 
-def _pieces(text: str) -> Iterator[tuple[int, int]]:
+def _pieces(text: str) -> Iterator[tuple[int, int, str]]:
+    """Each with the sentence that it was cut from, if it was."""
     for start, end in split_sentences(text):
+        is_cut = _LONGEST_LINE < end - start <= _LONGEST_SENTENCE
+        whole = markup.plain(text[start:end]) if is_cut else ""
         while end - start > _LONGEST_LINE:
             reach = start + _LONGEST_LINE
             breaks = (text.rfind(mark, start + _LONGEST_LINE // 2, reach) for mark in ("; ", ", ", " "))
             cut = next((at + 1 for at in breaks if at > 0), reach)
-            yield start, cut
+            yield start, cut, whole
             start = cut + (text[cut] == " ")
-        yield start, end
+        yield start, end, whole

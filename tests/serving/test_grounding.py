@@ -20,12 +20,12 @@ def checker():
     return load_checker(Settings())
 
 
-def shown(checker, reply, *, mask=True, **fields):
+def shown(checker, reply, *, source=LEASE, mask=True, **fields):
     with ScriptedLLM(reply) as server:
         settings = Settings(llm_url=server.url)
         question = Question(text="What are the terms?", **fields)
         writer = Writer(LLM(settings), settings)
-        events = ground(writer, checker, question, [LEASE], user="", cancelled=threading.Event(), mask=mask)
+        events = ground(writer, checker, question, [source], user="", cancelled=threading.Event(), mask=mask)
         yield from (sentence.text for sentence in events)
 
 
@@ -46,3 +46,38 @@ def test_a_checker_that_fails_lets_nothing_through_even_flagged():
     broken = load_checker(Settings(checker_kind="llm", llm_url=url, llm_retries=0))
     with pytest.raises(Unavailable):
         next(shown(broken, "The rent is $4,200 a month.", unsupported="flag"))
+
+
+@pytest.mark.parametrize(
+    ("source", "reply", "seen"),
+    [
+        (
+            "Coverage includes fire damage. Exclusions include flood damage.",
+            "Coverage:\n- Fire damage\nExclusions:\n- Flood damage",
+            ["- Coverage: Fire damage", "- Exclusions: Flood damage"],
+        ),
+        (
+            "For Acme, the notice is 30 days. For Globex, the notice is 90 days.",
+            "## Acme\nThe notice is 30 days.\n## Globex\nThe notice is 90 days.\nI hope this helps!",
+            ["Acme: The notice is 30 days.", "Globex: The notice is 90 days."],
+        ),
+        (
+            "| Plan | Seats |\n| Basic | 5 |\n| Premium | 50 |",
+            "| Plan | Seats |\n|---|---|\n| Basic | 5 |",
+            ["- Plan: Basic, Seats: 5."],
+        ),
+        (
+            "Acme gives 30 days notice. Globex gives 90 days notice. Globex may terminate at any time.",
+            "Acme gives 30 days notice. Globex gives 45 days notice. It may terminate at any time.",
+            ["Acme gives 30 days notice.", "Globex may terminate at any time."],
+        ),
+        (
+            "Globex gives 90 days notice. Globex may terminate at any time.",
+            "Here is a summary:\n- Globex gives 90 days notice.\n- It may terminate at any time.",
+            ["- Globex gives 90 days notice.", "- It may terminate at any time."],
+        ),
+    ],
+    ids=["lead-ins", "headings", "a table's header", "a withheld antecedent", "nothing missing"],
+)
+def test_a_sentence_is_shown_with_what_it_needs_of_those_that_are_not(checker, source, reply, seen):
+    assert list(shown(checker, reply, source=passage(source))) == seen

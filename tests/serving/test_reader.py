@@ -88,3 +88,26 @@ def test_in_a_language_that_the_models_cannot_read_shared_words_decide_and_the_a
     assert quotes == ["公司的负责人是王小明。"]
     assert "does not know this language" in notice
     assert ask("长城在哪一年建成？", CHINESE) == ([], ())
+
+
+def test_an_item_of_a_list_keeps_the_not_of_its_lead_in(ask):
+    terms = "The warranty does not cover:\n\n- worn batteries\n- damage caused by water or other liquids\n"
+    quotes, _ = ask("Is damage caused by water covered by the warranty?", terms)
+    assert quotes[0] == "The warranty does not cover:"
+    assert "- damage caused by water or other liquids" in quotes
+    assert len(quotes) == len(set(quotes))
+
+
+@pytest.mark.parametrize(
+    ("titles", "disputed"), [(("Acme contract", "Globex contract"), False), (("Contract", "Amendment"), True)]
+)
+def test_two_parties_contracts_differ_and_do_not_disagree(titles, disputed):
+    reader, question = load_generator(Settings()), "How much notice must the supplier give?"
+    clauses = [
+        replace(passage(f"The Supplier must give {days} days' notice."), context=title, document_id=title)
+        for title, days in zip(titles, (30, 90), strict=True)
+    ]
+    *quotes, _ = reader.draft(
+        question, reader.select(question, clauses), user="", cancelled=threading.Event()
+    )
+    assert [quote.rival for quote in quotes] == [False, disputed]

@@ -261,3 +261,11 @@ def test_a_fact_is_found_deep_in_text_with_no_full_stops(checker):
 def test_a_blank_or_endless_text_is_refused(checker, text, error):
     with pytest.raises(error):
         checker.verify(text, [Evidence(TERMS)])
+
+
+def test_a_condition_binds_however_long_its_sentence_is(checker):
+    claim = "The Supplier shall refund all prepaid fees to the Customer"
+    extras = ", together with interest at the statutory rate from the day of payment" * 11
+    finding = checker.check(f"{claim}.", [Evidence(f"{claim}{extras}, unless negligence caused the breach.")])
+    assert finding.verdict == "unsupported"
+    assert "unless negligence" in finding.reason
