@@ -36,7 +36,8 @@ def decode(content: bytes) -> str:
         # A terminal's colour codes are enough for chardet to name no encoding.
         text = clean(content.decode(found["encoding"] or "utf-8", "surrogatepass"))
     except UnicodeDecodeError as error:
-        raise failures.damaged(f"the byte at offset {error.start:,} is not text") from None
+        offset = error.start + len(content) - len(error.object)  # The codec does not count a UTF-8 mark.
+        raise failures.damaged(f"the byte at offset {offset:,} is not text") from None
     if _CONTROL.subn("", text)[1] > max(2, _MOST_CONTROLS * len(text)):
         raise failures.damaged("it holds binary data, not text")
     return text
@@ -44,6 +45,8 @@ def decode(content: bytes) -> str:
 
 def _without_strays(content: bytes) -> bytes:
     """The bytes that tell the encoding. chardet rules one out for a single NUL or lone surrogate."""
+    if content.startswith(codecs.BOM_UTF8):
+        return codecs.BOM_UTF8
     if content.startswith(_WIDE_MARKS):
         return content[:4]
     if content.count(0) < _MOST_STRAY_NULS * len(content):

@@ -157,3 +157,8 @@ def test_a_record_is_stored_as_it_is():
 def test_asking_for_a_parser_imports_no_reader():
     code = "import sys, ingest.parsers; sys.exit(bool({'numpy', 'lxml', 'pypdfium2'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_stray_byte_in_marked_utf8_is_named_rather_than_garbling_the_file():
+    start = ("Die Gebühr ist fällig im März.\n" * 20).encode("utf-8-sig")
+    assert f"offset {len(start)} " in failure("a.txt", start + b"\x92s done.").message
