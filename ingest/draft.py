@@ -1,6 +1,7 @@
 """How does a reader write a document's text and its layout together, so that they cannot disagree?"""
 
 import io
+import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -15,7 +16,9 @@ from ingest.titles import LONGEST_TITLE, one_line
 CELL_SEPARATOR = " | "
 # A header is repeated in the layout of each of its table's chunks; no embedder reads more of it than this.
 _LONGEST_HEADER = 1000
-_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+_RAISED = str.maketrans("0123456789+-−–", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻")
+# Words, as in small print, and marks in brackets cannot be taken for part of the number before them.
+_STANDS_APART = re.compile(r"[^\W\d]{2}|^\s*[\[(]")
 
 Words = NDArray[np.float32]
 """One line per word: its start and end in some text, then its box's left, top, right and bottom."""
@@ -23,7 +26,7 @@ Words = NDArray[np.float32]
 
 def raised(text: str) -> str:
     """A superscript. With plain digits, a fee of $500 with footnote 1 would read as $5001."""
-    return text.translate(_RAISED) if text.strip().isdigit() else text
+    return text if _STANDS_APART.search(text) else text.translate(_RAISED)
 
 
 def row_text(cells: Sequence[str]) -> str:

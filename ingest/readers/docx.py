@@ -154,8 +154,13 @@ class _Document:
         for run in _within(paragraph, "r"):
             if not _is_on(run, "vanish"):
                 text = "".join(map(self._piece, run))
-                pieces.append(raised(text) if setting(run, "rPr/vertAlign") == "superscript" else text)
+                pieces.append(raised(text) if self._is_superscript(run) else text)
         return "".join(pieces).replace("\u00ad", "")
+
+    def _is_superscript(self, run: Element) -> bool:
+        style = self._styles.get(setting(run, "rPr/rStyle"))
+        inherited = "" if style is None else setting(style, "rPr/vertAlign")
+        return (setting(run, "rPr/vertAlign") or inherited) == "superscript"
 
     def _piece(self, element: Element) -> str:
         name = _name(element)

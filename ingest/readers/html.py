@@ -23,6 +23,7 @@ _BLOCK = re.compile(
 _SELF_CLOSED = re.compile(r"<(?:title|script|style|textarea|iframe)\b[^<>]*/>", re.IGNORECASE)
 # Browsers read on after these, as they must in mail that quotes mail.
 _PAGE_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
+_RAISED_STYLE = re.compile(r"vertical-align\s*:\s*super", re.IGNORECASE)
 _MOST_SPANNED = 100
 
 
@@ -82,6 +83,8 @@ def _walk(root: etree._Element, *, keeps_structure: bool) -> Iterator[str | etre
             continue
         elif keeps_structure and _is_written_whole(element):
             yield element
+        elif element is not root and _is_superscript(element):
+            yield raised("".join(map(str, filter(None, _walk(element, keeps_structure=False)))))
         else:
             if _BLOCK.fullmatch(element.tag):
                 yield element if keeps_structure and element.tag == "li" else None
@@ -89,6 +92,18 @@ def _walk(root: etree._Element, *, keeps_structure: bool) -> Iterator[str | etre
             yield _own_text(element)
             for child in reversed(element):
                 pending += ((child.tail or "").replace("\n", " "), child)
+
+
+def _is_raised(element: etree._Element) -> bool:
+    return element.tag == "sup" or _RAISED_STYLE.search(element.get("style", "")) is not None
+
+
+def _is_superscript(element: etree._Element) -> bool:
+    """A superscript that was never closed holds the rest of the page, which is not raised with it."""
+    return _is_raised(element) and not any(
+        _BLOCK.fullmatch(inner.tag) or (inner is not element and _is_raised(inner))
+        for inner in element.iter()
+    )
 
 
 def _own_text(element: etree._Element) -> str:

@@ -142,3 +142,10 @@ def test_the_header_is_found_below_a_title():
 def test_a_table_of_figures_has_no_header():
     (sheet,) = read_sheets(source("a.csv", "Ada,1,2\nBo,3,4\n"))
     assert (sheet.header, len(list(sheet.rows))) == (None, 2)
+
+
+def test_a_superscript_in_word_does_not_change_a_number():
+    up = '<w:vertAlign w:val="superscript"/>'
+    runs = run("$500") + run("1,2", up) + run(" per 10") + run("-", up) + run("3", '<w:rStyle w:val="Up"/>')
+    styles = f'<w:style w:styleId="Up"><w:rPr>{up}</w:rPr></w:style>'
+    assert read("a.docx", docx(paragraph(runs), styles=styles)).text == "$500¹,² per 10⁻³"

@@ -128,3 +128,17 @@ def test_mail_within_mail_is_bounded():
         message = outer
     with pytest.raises(Unreadable, match="MAX_NESTING"):
         read("a.eml", message.as_bytes(), max_nesting=2)
+
+
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ('$500<sup><a href="#fn:1">1</a></sup> a month', "$500¹ a month"),
+        ("$500<sup><a>1</a>,<a>2</a> </sup>a month", "$500¹,² a month"),
+        ('10<span style="vertical-align: super">&minus;3</span>', "10⁻³"),
+        ("1<sup>st</sup> of 5<sup><a><i>[</i>1<i>]</i></a></sup>", "1st of 5[1]"),
+        ("<div>$500<sup>1<div>42</div></div>", "$500¹\n\n42"),
+    ],
+)
+def test_a_superscript_on_a_web_page_does_not_change_a_number(markup, text):
+    assert read("a.html", markup).text == text
