@@ -9,9 +9,11 @@ from lxml import etree
 from ingest import failures
 from ingest.archives import member_xml, office_title, open_archive, parse_xml
 from ingest.draft import Draft, raised
+from ingest.equations import equation_text
 from ingest.headers import find_header
 from ingest.numbering import Numbering, attribute, setting
 from ingest.readers import Source
+from ingest.symbols import shown_in, warn_of_unknown
 from ingest.titles import is_title_like, one_line
 
 Element = etree._Element
@@ -43,6 +45,7 @@ def read(source: Source, draft: Draft) -> None:
     for line in dict.fromkeys(document.text(block) for margin in margins for block in _blocks(margin)):
         if not _PAGE_NUMBER.fullmatch(line):
             draft.write(line, "margin")
+    warn_of_unknown(draft)
 
 
 def _name(element: Element) -> str:
@@ -151,9 +154,12 @@ class _Document:
 
     def _runs(self, paragraph: Element) -> str:
         pieces = []
-        for run in _within(paragraph, "r"):
-            if not _is_on(run, "vanish"):
-                text = "".join(map(self._piece, run))
+        for run in _within(paragraph, "r", "oMath", "oMathPara"):
+            if _name(run) != "r":
+                pieces.append(equation_text(run))
+            elif not _is_on(run, "vanish"):
+                font = attribute(run.find("{*}rPr/{*}rFonts"), "ascii")
+                text = "".join(self._piece(element, font) for element in run)
                 pieces.append(raised(text) if self._is_superscript(run) else text)
         return "".join(pieces).replace("\u00ad", "")
 
@@ -162,10 +168,12 @@ class _Document:
         inherited = "" if style is None else setting(style, "rPr/vertAlign")
         return (setting(run, "rPr/vertAlign") or inherited) == "superscript"
 
-    def _piece(self, element: Element) -> str:
+    def _piece(self, element: Element, font: str) -> str:
         name = _name(element)
         if name == "t":
-            return element.text or ""
+            return shown_in(font, element.text or "")
+        if name == "sym":
+            return shown_in(attribute(element, "font"), chr(int(attribute(element, "char") or "FFFD", 16)))
         if name == "ruby":
             return self._runs(element)
         if name.endswith("Reference") and (name, attribute(element, "id")) in self._notes:

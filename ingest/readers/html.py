@@ -10,6 +10,7 @@ from ingest import failures
 from ingest.boilerplate import content_of, is_boilerplate
 from ingest.decoding import clean, decode
 from ingest.draft import Draft, raised
+from ingest.equations import equation_text
 from ingest.headers import find_header
 from ingest.readers import Source
 from ingest.titles import one_line, stated_title
@@ -83,6 +84,8 @@ def _walk(root: etree._Element, *, keeps_structure: bool) -> Iterator[str | etre
             continue
         elif keeps_structure and _is_written_whole(element):
             yield element
+        elif element.tag == "math":
+            yield equation_text(element)
         elif element is not root and _is_superscript(element):
             yield raised("".join(map(str, filter(None, _walk(element, keeps_structure=False)))))
         else:

@@ -129,3 +129,15 @@ MAKERS = {
     "json": ("json", lambda text: dumps({"note": text}).encode()),
 }
 """For each reader, an extension and a way to make a file that says some text."""
+
+
+def math(name, *parts):
+    """An element of Office's equations, in which a part that is not XML is a run of text."""
+    inner = "".join(part if "<" in part else f"<m:r><m:t>{part}</m:t></m:r>" for part in parts)
+    return (
+        f'<m:{name} xmlns:m="http://schemas.openxmlformats.org/officeDocument/2006/math">{inner}</m:{name}>'
+    )
+
+
+def fraction(above, below):
+    return math("f", math("fPr"), math("num", above), math("den", below))

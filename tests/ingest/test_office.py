@@ -9,7 +9,9 @@ from ingest.sheets import read_sheets
 from tests.ingest.files import (
     deck,
     docx,
+    fraction,
     header_of,
+    math,
     paragraph,
     picture,
     read,
@@ -149,3 +151,36 @@ def test_a_superscript_in_word_does_not_change_a_number():
     runs = run("$500") + run("1,2", up) + run(" per 10") + run("-", up) + run("3", '<w:rStyle w:val="Up"/>')
     styles = f'<w:style w:styleId="Up"><w:rPr>{up}</w:rPr></w:style>'
     assert read("a.docx", docx(paragraph(runs), styles=styles)).text == "$500¹,² per 10⁻³"
+
+
+@pytest.mark.parametrize(
+    ("parts", "text"),
+    [
+        ([fraction("1", "3")], "1/3"),
+        (["2", fraction("1", "3")], "2 1/3"),
+        ([fraction("a+b", "2c")], "(a+b)/(2c)"),
+        ([math("sSup", math("e", "10"), math("sup", "-3"))], "10⁻³"),
+        ([math("sSup", math("e", math("d", math("e", "1+r"))), math("sup", "n-1"))], "(1+r)^(n-1)"),
+        ([math("rad", math("deg"), math("e", "x+1"))], "√(x+1)"),
+        ([math("nary", math("sub", "0"), math("sup", "n"), math("e", "x"))], "∫_0^n x"),
+        ([math("m", *[math("mr", math("e", "1"), math("e", "2"))] * 2)], "1, 2; 1, 2"),
+        (["4", f"<w:del>{math('e', '5')}</w:del>"], "4"),
+    ],
+    ids=range(9),
+)
+def test_an_equation_keeps_its_meaning_on_one_line(parts, text):
+    body = paragraph(run("It is ") + math("oMath", *parts) + run("."))
+    assert read("a.docx", docx(body)).text == f"It is {text}."
+
+
+def test_symbol_fonts_give_the_characters_that_they_show():
+    def symbol(font, code):
+        return f'<w:r><w:sym w:font="{font}" w:char="{code}"/></w:r>'
+
+    runs = [run("5 "), symbol("Symbol", "F06D"), run("g at "), symbol("Symbol", "F0A3"), run(" 25 ")]
+    runs += [run("mW", '<w:rFonts w:ascii="Symbol"/>'), symbol("Wingdings", "F0FE")]
+    parsed = read("a.docx", docx(paragraph("".join(runs))))
+    assert (parsed.text, parsed.warnings) == ("5 μg at ≤ 25 μΩ☑", ())
+    parsed = read("a.docx", docx(paragraph(run("Call ") + symbol("Webdings", "F0C9"))))
+    assert parsed.text == "Call \ufffd"
+    assert "symbols" in parsed.warnings[0]

@@ -142,3 +142,9 @@ def test_mail_within_mail_is_bounded():
 )
 def test_a_superscript_on_a_web_page_does_not_change_a_number(markup, text):
     assert read("a.html", markup).text == text
+
+
+def test_mathml_keeps_its_fractions_and_powers():
+    third, power = "<mfrac><mn>1</mn><mn>3</mn></mfrac>", "<msup><mn>10</mn><mn>2</mn></msup>"
+    markup = f"<p>It is <math>{third}<mo>×</mo>{power}<annotation>TeX</annotation></math>.</p>"
+    assert read("a.html", markup).text == "It is 1/3 ×10²."
