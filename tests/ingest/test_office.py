@@ -1,7 +1,9 @@
+import copy
 import datetime
 import io
 
 import pytest
+from lxml import etree
 from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 
@@ -184,3 +186,25 @@ def test_symbol_fonts_give_the_characters_that_they_show():
     parsed = read("a.docx", docx(paragraph(run("Call ") + symbol("Webdings", "F0C9"))))
     assert parsed.text == "Call \ufffd"
     assert "symbols" in parsed.warnings[0]
+
+
+def test_a_text_box_with_an_equation_is_read_once():
+    slides = deck("Pricing", "The share is ")
+    box = slides.slides[0].placeholders[1].element
+    pair = etree.fromstring("<AlternateContent xmlns='urn:mc'><Choice/><Fallback/></AlternateContent>")
+    box.addprevious(pair)
+    pair[1].append(copy.deepcopy(box))
+    pair[0].append(box)
+    box.find(".//{*}p").append(
+        etree.fromstring(f"<m xmlns='urn:a14'>{math('oMath', fraction('1', '3'))}</m>")
+    )
+    assert read("a.pptx", saved(slides)).text == "Pricing\n\nThe share is 1/3"
+
+
+def test_slides_keep_superscripts_symbols_and_line_breaks():
+    slides = deck("Dose", "Daily:\v10")
+    line = slides.slides[0].placeholders[1].text_frame.paragraphs[0]
+    power, micro = line.add_run(), line.add_run()
+    power.text, micro.text, micro.font.name = "-3", " m", "Symbol"
+    power._r.get_or_add_rPr().set("baseline", "30000")
+    assert read("a.pptx", saved(slides)).text == "Dose\n\nDaily: 10⁻³ μ"
