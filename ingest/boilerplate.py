@@ -10,6 +10,7 @@ _NEVER_READ = re.compile(
 _SITE_ROLES = frozenset({"navigation", "search", "menu", "menubar", "dialog", "alertdialog"})
 # Within an article these hold its byline, its notes and its call-outs; around it, they are the site's.
 _FRAME = frozenset({"header", "footer", "aside", "banner", "contentinfo", "complementary"})
+_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _LINK_LIST = re.compile(
     r"(?<![a-z])(?:nav(?:bar|box|igation)?|(?:top|side|sub)?(?:menu|nav)|sidebar|breadcrumbs?|toc|footer|header"
@@ -38,7 +39,9 @@ def is_boilerplate(element: etree._Element) -> bool:
         outer.tag in ("main", "article", "section", "blockquote") for outer in element.iterancestors()
     )
     if is_frame and tag != "aside":
-        return element.find(".//h1") is None
+        # A header with a heading opens a section, though the page may mark that with no more than a div.
+        openers = _HEADINGS if tag == "header" and role != "banner" else ("h1",)
+        return next(element.iter(*openers), None) is None
     if _CONSENT.search(names):
         return element.find(".//h1") is None
     # A name such as "sidebar" proves nothing by itself: the text must be mostly links too.
@@ -55,7 +58,11 @@ def _holds_heading(element: etree._Element) -> bool:
     is_all_of_one = (
         parent is not None and parent.tag in ("h1", "h2", "h3") and _length(parent) == _length(element)
     )
-    return is_all_of_one or element.tag in ("h1", "h2", "h3") or element.find(".//h1") is not None
+    is_headed = "header" in f"{element.tag} {element.get('class', '')}".lower()
+    is_opener = is_headed and 2 * sum(map(_length, element.iter(*_HEADINGS))) > _length(element)
+    return (
+        is_all_of_one or is_opener or element.tag in ("h1", "h2", "h3") or element.find(".//h1") is not None
+    )
 
 
 def _length(element: etree._Element) -> int:

@@ -29,6 +29,8 @@ def read(source: Source, draft: Draft) -> None:
         if name in encrypted:
             raise failures.password_protected()
         if name in archive.NameToInfo:
-            write_html(parse_html(decode(archive.read(name))), draft)
+            root = parse_html(decode(archive.read(name)))
+            root.tag = "article"  # A book has no site around it: its headers and footers are its own.
+            write_html(root, draft)
         else:
             draft.warnings.append(f"The chapter {name} is missing from the file.")

@@ -148,3 +148,22 @@ def test_mathml_keeps_its_fractions_and_powers():
     third, power = "<mfrac><mn>1</mn><mn>3</mn></mfrac>", "<msup><mn>10</mn><mn>2</mn></msup>"
     markup = f"<p>It is <math>{third}<mo>×</mo>{power}<annotation>TeX</annotation></math>.</p>"
     assert read("a.html", markup).text == "It is 1/3 ×10²."
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "<div><header><h2>Refunds</h2><nav>Share</nav></header>",
+        '<article><header class="entry-header"><h2><a href="#r">Refunds</a></h2></header>',
+        '<div><div class="card-header"><h4><a href="#r">Refunds</a></h4></div>',
+    ],
+)
+def test_a_heading_in_a_sections_header_is_kept(opening):
+    parsed = read("a.html", f'<header role="banner"><h2>Acme</h2></header>{opening}<p>Within 5 days.</p>')
+    assert parsed.text == "Refunds\n\nWithin 5 days."
+    assert where(parsed, "Within").headings == ("Refunds",)
+
+
+def test_a_chapters_header_and_footer_belong_to_the_book():
+    chapter = "<body><header><h2>Ebb</h2></header><p>It falls.</p><footer>Written at sea.</footer></body>"
+    assert read("a.epub", epub({"a": chapter}, ["a"])).text == "Ebb\n\nIt falls.\n\nWritten at sea."
