@@ -5,6 +5,8 @@ from itertools import groupby
 
 from citewell.errors import Unreadable
 
+_RETRY = "retry the document"
+
 
 def empty() -> Unreadable:
     return Unreadable("The file is empty. Check that it was saved or copied completely.", code="empty")
@@ -41,9 +43,14 @@ def past_limit(fact: str, setting: str, code: str = "too_large") -> Unreadable:
 def ocr_failed(cause: str) -> Unreadable:
     return Unreadable(
         f"OCR could not be run: {cause.rstrip('.')}. "
-        "Install Tesseract with the languages in CITEWELL_OCR_LANGUAGES, then retry the document.",
+        f"Install Tesseract with the languages in CITEWELL_OCR_LANGUAGES, then {_RETRY}.",
         code="ocr_failed",
     )
+
+
+def as_warning(failure: Unreadable) -> str:
+    """The message for a part of a document that still ends ready, and so cannot be retried."""
+    return failure.message.replace(_RETRY, "run `citewell reparse --all` on the collection")
 
 
 def numbered(noun: str, numbers: Sequence[int]) -> str:

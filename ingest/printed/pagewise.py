@@ -7,7 +7,7 @@ from PIL import Image
 
 from citewell.errors import Unreadable
 from ingest.draft import Draft
-from ingest.failures import numbered
+from ingest.failures import as_warning, numbered
 from ingest.printed.blocks import Block, blocks_of
 from ingest.printed.flow import write_pages
 from ingest.printed.lines import Face
@@ -45,7 +45,7 @@ class Pages:
 
     def add_failure(self, number: int, failure: Unreadable) -> None:
         self._failure = self._failure or failure
-        self._troubles[failure.message].append(number)
+        self._troubles[as_warning(failure)].append(number)
 
     def write(self, draft: Draft) -> None:
         if self._failure and not self._blocks:

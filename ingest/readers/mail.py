@@ -98,7 +98,7 @@ def _attach(part: EmailMessage, source: Source, draft: Draft, level: int) -> Non
     try:
         parsed = read_file(replace(source, name=name, content=_bytes(part), depth=source.depth + 1))
     except Unreadable as failure:
-        draft.warnings.append(f"The attachment {name} was not read. {failure.message}")
+        draft.warnings.append(f"The attachment {name} was not read. {failures.as_warning(failure)}")
         return
     draft.heading(f"Attachment: {name}", level)
     draft.include(parsed)

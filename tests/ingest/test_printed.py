@@ -181,9 +181,12 @@ def test_without_tesseract_typed_pages_are_read_and_the_others_listed(tmp_path):
     parsed = without(mixed_pdf())
     assert parsed.text == LEFT
     assert parsed.warnings[0].startswith("Pages 2-3: OCR could not be run")
+    assert "citewell reparse --all" in parsed.warnings[0]
+    assert "retry" not in parsed.warnings[0]
     with pytest.raises(Unreadable) as caught:
         without(scanned(picture("Hello")))
     assert caught.value.code == "ocr_failed"
+    assert "retry the document" in caught.value.message
 
 
 def test_a_missing_language_is_an_error_rather_than_nonsense():
