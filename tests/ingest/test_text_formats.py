@@ -1,3 +1,5 @@
+import codecs
+
 import pytest
 
 from citewell.errors import Unreadable
@@ -167,3 +169,36 @@ def test_a_heading_in_a_sections_header_is_kept(opening):
 def test_a_chapters_header_and_footer_belong_to_the_book():
     chapter = "<body><header><h2>Ebb</h2></header><p>It falls.</p><footer>Written at sea.</footer></body>"
     assert read("a.epub", epub({"a": chapter}, ["a"])).text == "Ebb\n\nIt falls.\n\nWritten at sea."
+
+
+def test_mail_from_windows_that_claims_latin_1_keeps_its_euro_signs():
+    head = b"Subject: =?iso-8859-1?Q?=8050?=\nContent-Type: text/plain; charset=iso-8859-1\n\n"
+    assert read("a.eml", head + "It’s €50 – café".encode("cp1252")).text == "€50\n\nIt’s €50 – café"
+
+
+def with_part(part):
+    head = b"Subject: Fwd\nContent-Type: multipart/mixed; boundary=B\n\n"
+    return read("a.eml", head + b"--B\n\nSee below.\n--B\n" + part + b"\n--B--\n")
+
+
+@pytest.mark.parametrize("encoding", ["base64", "quoted-printable"])
+def test_an_attached_message_is_read_through_its_transfer_encoding(encoding):
+    inner = codecs.encode(mail("The fee is 50 €.", "Earlier").as_bytes(), encoding)
+    parsed = with_part(
+        f"Content-Type: message/rfc822\nContent-Transfer-Encoding: {encoding}\n\n".encode() + inner
+    )
+    assert where(parsed, "The fee is 50 €.").headings == ("Fwd", "Attached message", "Earlier")
+
+
+@pytest.mark.parametrize("wrapper", [b"", b"Content-Type: message/rfc822\n\n"])
+def test_an_encrypted_attachment_costs_only_itself(wrapper):
+    parsed = with_part(wrapper + b"Content-Type: application/pkcs7-mime; smime-type=enveloped-data\n\nMIAG")
+    assert parsed.text == "Fwd\n\nSee below."
+    (warning,) = parsed.warnings
+    assert "protected" in warning
+
+
+def test_mail_that_is_only_signed_is_not_called_protected():
+    with pytest.raises(Unreadable, match="S/MIME signature") as caught:
+        read("a.eml", b"Subject: Hi\nContent-Type: application/pkcs7-mime; smime-type=signed-data\n\nMIAG")
+    assert caught.value.code == "unsupported"
