@@ -79,10 +79,25 @@ def _walk(root: Path, patterns: Patterns) -> Iterator[File]:
         # A folder that cannot be read must not look empty, or a mirror would delete its documents.
         raise error
 
-    for folder, subfolders, names in os.walk(root, onerror=stop):
-        subfolders[:] = sorted(
-            sub for sub in subfolders if not patterns.excludes(f"{name(Path(folder, sub))}/")
-        )
+    def is_wanted(folder: Path) -> bool:
+        return not patterns.excludes(f"{name(folder)}/")
+
+    for folder, subfolders, names in os.walk(root, onerror=stop, followlinks=True):
+        inner = (Path(folder, sub) for sub in subfolders)
+        subfolders[:] = sorted(sub.name for sub in inner if is_wanted(sub) and not _leads_back(sub, root))
         for path in sorted(Path(folder, file_name) for file_name in names):
             if path.is_file() and patterns.admits(name(path)):
                 yield File(name(path), path)
+            elif path.is_symlink() and not path.exists() and not parser_for(path.name) and is_wanted(path):
+                # It may stand for a folder on a drive that is not mounted.
+                raise Invalid(
+                    f"{path} is a link to {path.readlink()}, which is not there. Mend, remove or exclude it."
+                )
+
+
+def _leads_back(folder: Path, root: Path) -> bool:
+    """Is it a link to one of the folders on the way to it, whose files are listed already?"""
+    target = folder.resolve()
+    if target in root.resolve().parents:
+        raise Invalid(f"{folder} is a link to {target}, which holds {root} itself. Remove or exclude it.")
+    return any(target == (root / outer).resolve() for outer in folder.relative_to(root).parents)

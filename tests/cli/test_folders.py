@@ -45,3 +45,19 @@ def test_a_misspelt_manifest_field_is_named(tmp_path):
     (tmp_path / "manifest.json").write_text('{"a.md": {"reader": []}}')
     with pytest.raises(Invalid, match=r"a\.md\.reader"):
         read_manifest(tmp_path / "manifest.json")
+
+
+def test_linked_folders_are_followed_but_not_in_circles(tmp_path):
+    make(tmp_path, "docs/a.md", "legal/b.md")
+    (tmp_path / "docs/law").symlink_to(tmp_path / "legal")
+    (tmp_path / "legal/back").symlink_to(tmp_path / "docs")
+    assert [file.name for file in list_files([tmp_path / "docs"], Patterns()).files] == ["a.md", "law/b.md"]
+
+
+@pytest.mark.parametrize(("target", "cause"), [("unmounted", "is not there"), (".", "itself")])
+def test_a_link_that_cannot_be_followed_does_not_look_like_an_empty_folder(tmp_path, target, cause):
+    make(tmp_path, "docs/a.md")
+    (tmp_path / "docs/law").symlink_to(tmp_path / target)
+    with pytest.raises(Invalid, match=cause):
+        list_files([tmp_path / "docs"], Patterns())
+    assert len(list_files([tmp_path / "docs"], Patterns(exclude=["law/"])).files) == 1
