@@ -1,10 +1,8 @@
 """Which rows do a CSV file or a workbook hold, and which of them is the header?"""
 
-import csv
 import datetime
 import io
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -15,18 +13,13 @@ import openpyxl
 
 from ingest.archives import open_archive
 from ingest.decoding import decode
+from ingest.delimited import delimited_rows
 from ingest.headers import ROWS_EXAMINED, find_header
 from ingest.parsers import format_of
 from ingest.readers import Source
 from ingest.titles import one_line
 
-# In order of preference on a tie: a comma is the likeliest to be part of a value.
-_DELIMITERS = "\t;|,"
-_EXCEL_HINT = re.compile(r'"?sep=(.)"?\n')
 _FORMAT_LITERAL = re.compile(r'"[^"]*"|\\.')
-
-# A cell may hold a whole document. The upload limit bounds it.
-csv.field_size_limit(2**31 - 1)
 
 
 class SheetRow(NamedTuple):
@@ -60,7 +53,7 @@ def read_sheets(source: Source) -> Iterator[Sheet]:
                 sheet.reset_dimensions()  # A wrongly stated size would cut the sheet off.
                 yield _sheet(one_line(sheet.title), (map(_shown, row) for row in sheet.iter_rows()))
     else:
-        yield _sheet(None, _delimited(decode(source.content)))
+        yield _sheet(None, delimited_rows(decode(source.content)))
 
 
 def _sheet(name: str | None, grid: Iterable[Iterable[str]]) -> Sheet:
@@ -78,24 +71,6 @@ def _sheet(name: str | None, grid: Iterable[Iterable[str]]) -> Sheet:
 def _outdented(row: SheetRow, indent: int) -> SheetRow:
     """Without the empty columns to the left of the table."""
     return row if any(row.cells[:indent]) else SheetRow(row.number, row.cells[indent:])
-
-
-def _delimited(text: str) -> Iterator[list[str]]:
-    if hint := _EXCEL_HINT.match(text):
-        return _split(text[hint.end() :], hint[1])
-    sample = text[:100_000]
-    return _split(text, max(_DELIMITERS, key=lambda delimiter: _regularity(sample, delimiter)))
-
-
-def _split(text: str, delimiter: str) -> Iterator[list[str]]:
-    lines = (line.group() for line in re.finditer(r"[^\n]*\n|[^\n]+", text))
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-
-
-def _regularity(sample: str, delimiter: str) -> tuple[int, int]:
-    """How many rows this delimiter gives the same width, and that width. A title line throws csv.Sniffer."""
-    widths = Counter(len(row) for row in _split(sample, delimiter) if len(row) > 1)
-    return max(((count, width) for width, count in widths.items()), default=(0, 0))
 
 
 def _shown(cell: Any) -> str:

@@ -7,6 +7,7 @@ from lxml import etree
 from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 
+from citewell.errors import Unreadable
 from ingest.sheets import read_sheets
 from tests.ingest.files import (
     deck,
@@ -208,3 +209,17 @@ def test_slides_keep_superscripts_symbols_and_line_breaks():
     power.text, micro.text, micro.font.name = "-3", " m", "Symbol"
     power._r.get_or_add_rPr().set("baseline", "30000")
     assert read("a.pptx", saved(slides)).text == "Dose\n\nDaily: 10⁻³ μ"
+
+
+def test_a_quote_in_a_tsv_may_be_part_of_a_value():
+    rows = ["Id | Title", '1 | "Heroes', "2 | Low", '3 | The "Best" of', '4 | "Live" in Oslo']
+    content = "\n".join([*rows, '5 | "Two\nlines"']).replace(" | ", "\t")
+    assert read("a.tsv", content).text.split("\n") == [*rows, "5 | Two lines"]
+
+
+@pytest.mark.parametrize("below", ["3,Low,12\n", '3,"Low",12\n4,High,14\n'])
+def test_a_quote_left_open_in_a_csv_is_refused_by_its_line(below):
+    start = 'Id,Note,Fee\n1,"Two\nlines" ,8\n'
+    assert read("a.csv", start).text.endswith("1 | Two lines | 8")
+    with pytest.raises(Unreadable, match="quote .* on line 4"):
+        read("a.csv", f'{start}2,"About 5,10\n{below}')
