@@ -41,5 +41,11 @@ def member_xml(archive: ZipFile, name: str) -> etree._Element:
     return parse_xml(archive.read(name)) if name in archive.NameToInfo else etree.Element("missing")
 
 
+def refuse_strict(archive: ZipFile, usual_type: str) -> None:
+    """openpyxl and python-pptx find nothing in Office's other dialect, whose extensions are the same."""
+    if any("purl.oclc.org/ooxml" in link.get("Type", "") for link in member_xml(archive, "_rels/.rels")):
+        raise failures.unsupported("Strict Open XML", f'Save it with the type "{usual_type}".')
+
+
 def office_title(archive: ZipFile) -> str:
     return stated_title(member_xml(archive, "docProps/core.xml").findtext("{*}title"))

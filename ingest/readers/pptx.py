@@ -11,7 +11,7 @@ from pptx.enum.shapes import PP_PLACEHOLDER
 from pptx.shapes.group import GroupShape
 from pptx.shapes.picture import Picture
 
-from ingest.archives import office_title, open_archive, parse_xml
+from ingest.archives import office_title, open_archive, parse_xml, refuse_strict
 from ingest.draft import Draft, raised
 from ingest.equations import equation_text
 from ingest.failures import numbered
@@ -26,6 +26,7 @@ _PRIVATE = re.compile("[\uf000-\uf0ff]+")
 
 def read(source: Source, draft: Draft) -> None:
     archive = open_archive(source)
+    refuse_strict(archive, "PowerPoint Presentation")
     slides = pptx.Presentation(io.BytesIO(source.content)).slides
     source.check_pages(len(slides))
     only_pictures = []

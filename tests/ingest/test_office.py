@@ -23,6 +23,7 @@ from tests.ingest.files import (
     source,
     where,
     xlsx,
+    zipped,
 )
 
 
@@ -221,5 +222,39 @@ def test_a_quote_in_a_tsv_may_be_part_of_a_value():
 def test_a_quote_left_open_in_a_csv_is_refused_by_its_line(below):
     start = 'Id,Note,Fee\n1,"Two\nlines" ,8\n'
     assert read("a.csv", start).text.endswith("1 | Two lines | 8")
-    with pytest.raises(Unreadable, match="quote .* on line 4"):
+    with pytest.raises(Unreadable, match=r"quote .* on line 4"):
         read("a.csv", f'{start}2,"About 5,10\n{below}')
+
+
+def test_a_merged_label_is_said_in_each_of_its_rows_and_an_amount_once():
+    rows = [["Region", "City", "Fee"], [None, None, "net"], ["North", "Oslo", 12], [None, "Bergen"], []]
+    book = xlsx(Fees=[*rows, [None, "Rome", 9]])
+    for cells in ("A1:A2", "A3:A5", "C3:C4"):
+        book["Fees"].merge_cells(cells)
+    lines = read("a.xlsx", saved(book)).text.split("\n")
+    assert lines[1:] == ["|  | net", "North | Oslo | 12", "North | Bergen", "| Rome | 9"]
+
+
+@pytest.mark.parametrize(
+    ("value", "number_format", "text"),
+    [
+        (1200.5, "[$€-407]#,##0.00", "€1200.5"),
+        (-900, '"$"#,##0.00_);\\("$"#,##0.00\\)', "-$900"),
+        (5, '#,##0.00\\ "CHF"', "CHF 5"),
+        (5, "[$R$-pt-BR] 0", "R$5"),
+        (5, "#,##0.00\\ _€", "5"),
+        (5, "[$-409]0.0", "5"),
+        (datetime.timedelta(hours=37, minutes=30), "[h]:mm", "37:30:00"),
+    ],
+)
+def test_a_cell_keeps_its_currency_and_a_duration_its_hours(value, number_format, text):
+    book = xlsx(Fees=[[value]])
+    book["Fees"]["A1"].number_format = number_format
+    assert read("a.xlsx", saved(book)).text == text
+
+
+@pytest.mark.parametrize("name", ["a.xlsx", "a.pptx"])
+def test_strict_open_xml_is_refused_by_name(name):
+    kind = "http://purl.oclc.org/ooxml/officeDocument/relationships/officeDocument"
+    with pytest.raises(Unreadable, match=r"Strict Open XML\. Save it"):
+        read(name, zipped({"_rels/.rels": f'<Relationships><Relationship Type="{kind}"/></Relationships>'}))
