@@ -1,13 +1,14 @@
 """PDF: each page from its text layer, or by OCR where that is missing or nonsense."""
 
 import re
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pypdfium2 as pdfium
 
 from ingest import failures, pictures
 from ingest.draft import Draft
 from ingest.printed import ocr
+from ingest.printed.damage import corrupt_pages
 from ingest.printed.glyphs import faces_of
 from ingest.printed.pagewise import Pages
 from ingest.readers import Source
@@ -30,12 +31,7 @@ def read(source: Source, draft: Draft) -> None:
     pages = Pages(source)
     for first in range(1, count + 1, _PAGES_PER_OPENING):
         with closing(pictures.open_pdf(source.content)) as document:
-            for number in range(first, min(first + _PAGES_PER_OPENING, count + 1)):
-                try:
-                    with closing(pictures.open_page(document, number)) as page:
-                        _read_page(page, number, pages)
-                except pdfium.PdfiumError:
-                    pages.add_failure(number, failures.damaged("a page cannot be opened"))
+            _read_pages(document, range(first, min(first + _PAGES_PER_OPENING, count + 1)), pages)
     pages.write(draft)
     # The property is often left over from the file that this one was copied from.
     if stated and (not draft.title or stated.casefold() in draft.text[:2000].casefold()):
@@ -47,6 +43,21 @@ def _stated_title(document: pdfium.PdfDocument) -> str:
         return stated_title(document.get_metadata_value("Title"))
     except UnicodeDecodeError:
         return ""
+
+
+def _read_pages(document: pdfium.PdfDocument, numbers: range, pages: Pages) -> None:
+    opened = []
+    for number in numbers:
+        try:
+            with closing(pictures.open_page(document, number)) as page:
+                _read_page(page, number, pages)
+            opened.append(number)
+        except pdfium.PdfiumError:
+            pages.add_failure(number, failures.damaged("a page cannot be opened"))
+    # A file whose pages PDFium reads but cannot copy goes unchecked, rather than unread.
+    with suppress(pdfium.PdfiumError):
+        for number in corrupt_pages(document, opened):
+            pages.add_failure(number, failures.damaged("a page's content is corrupt, so text may be missing"))
 
 
 def _read_page(page: pdfium.PdfPage, number: int, pages: Pages) -> None:

@@ -1,4 +1,5 @@
 import io
+import re
 import textwrap
 from dataclasses import replace
 
@@ -216,3 +217,24 @@ def test_an_image_past_the_pixel_limit_is_refused():
 def test_a_page_that_is_not_there_is_not_found(name, page):
     with pytest.raises(NotFound):
         page_image(name, write_pdf([lines(LEFT)]), page)
+
+
+def with_zeros(content, stream, offset):
+    start = [found.end() for found in re.finditer(rb"\bstream\r?\n", content)][stream] + offset
+    return content[:start] + bytes(80) + content[start + 80 :]
+
+
+@pytest.mark.parametrize("offset", [0, 100])
+@pytest.mark.parametrize("is_compressed", [False, True])
+def test_a_corrupt_page_is_listed_and_a_blank_one_is_not(is_compressed, offset):
+    content = write_pdf([lines(LEFT), lines(RIGHT), []])
+    content = saved(pdfium.PdfDocument(content)) if is_compressed else content
+    parsed = read("a.pdf", with_zeros(content, 1, offset))
+    assert parsed.text.startswith(LEFT)
+    (warning,) = parsed.warnings
+    assert warning.startswith("Page 2: The file is damaged")
+
+
+def test_a_file_whose_only_page_is_corrupt_is_damaged_rather_than_empty():
+    with pytest.raises(Unreadable, match="corrupt"):
+        read("a.pdf", with_zeros(saved(pdfium.PdfDocument(write_pdf([lines(LEFT)]))), 0, 0))
