@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from ingest.printed.blocks import Block
 
@@ -14,11 +15,13 @@ _PAGE_NUMBER = re.compile(
     re.IGNORECASE,
 )
 _ROMAN = re.compile(r"[ivx]{1,5}")
+# What follows a label, or an amount. The number of a chapter or a section is neither.
+_VALUE = re.compile(r"[:：].+|[$€£¥] ?\d[\d.,]*|\d[\d.,]* ?(?:[$€£¥]|(?:USD|EUR|GBP|CHF)\b)")
 _MOST_CELLS = 3
 
 
 def without_furniture(blocks: Sequence[Block]) -> list[Block]:
-    """Drop page numbers, and all but the first appearance of what is repeated in the margins."""
+    """Drop page numbers, and what the margins merely repeat from the pages before."""
     pages_with_body = {block.page for block in blocks if not block.is_marginal}
     marginal = [
         block
@@ -37,11 +40,36 @@ def without_furniture(blocks: Sequence[Block]) -> list[Block]:
             if offset == 0 or offsets[offset] > 1:
                 text = text.replace(match.group(), "", 1)
         seen["" if _ROMAN.fullmatch(text) else text.strip(" |–—·•-")].append(block)
-    dropped: set[int] = set()
+    dropped = set(map(id, seen.pop("", ())))
+    labels = Counter(map(_label, seen))
+    taken = {(block.page, _height(block)) for repeats in seen.values() for block in repeats}
     for text, repeats in seen.items():
-        dropped.update(id(block) for block in repeats if not text or block.page > repeats[0].page)
-        repeats[0].is_running = repeats[-1].page > repeats[0].page
+        if labels[_label(text)] > 1:
+            continue  # A field whose value changes is content, also where the value happens to be the same.
+        echoes = list(_echoes(repeats, taken))
+        dropped.update(map(id, echoes))
+        for block in repeats:
+            block.is_running = bool(echoes)
     return [block for block in blocks if id(block) not in dropped]
+
+
+def _echoes(repeats: Sequence[Block], taken: set[tuple[int, int]]) -> Iterator[Block]:
+    """The appearances of a text that tell nothing new, as no other text has had its place since the last."""
+    is_on_one_side = len(repeats) > 2 and len({block.page % 2 for block in repeats}) == 1
+    for last, block in pairwise(repeats):
+        between = range(last.page + 1, block.page)
+        was_replaced = not is_on_one_side and any((page, _height(block)) in taken for page in between)
+        if block.page > repeats[0].page and not was_replaced:
+            yield block
+
+
+def _label(text: str) -> str:
+    return _VALUE.sub("#", text)
+
+
+def _height(block: Block) -> int:
+    """How far down its page it starts, in hundredths."""
+    return round(100 * float(block.words[0, 3]))
 
 
 def _number(match: re.Match[str]) -> int:

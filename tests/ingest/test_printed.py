@@ -238,3 +238,28 @@ def test_a_corrupt_page_is_listed_and_a_blank_one_is_not(is_compressed, offset):
 def test_a_file_whose_only_page_is_corrupt_is_damaged_rather_than_empty():
     with pytest.raises(Unreadable, match="corrupt"):
         read("a.pdf", with_zeros(saved(pdfium.PdfDocument(write_pdf([lines(LEFT)]))), 0, 0))
+
+
+def with_feet(feet):
+    return pdf(*([*lines(LEFT), Text(72, 770, foot)] for foot in feet))
+
+
+@pytest.mark.parametrize(
+    "feet",
+    [
+        ["Total due: 40.00 EUR", "Total due: 95.00 EUR", "Total due: 40.00 EUR"],
+        ["Status: PAID", "Status: OVERDUE", "Status: PAID", "Status: PAID"],
+        ["Pay $40", "Pay $40", "Pay $95"],
+        ["Paid", "Overdue", "Paid"],
+    ],
+)
+def test_a_value_in_the_margin_is_kept_though_an_earlier_page_had_it(feet):
+    parsed = with_feet(feet)
+    assert parsed.text.split("\n\n")[1::2] == feet
+    assert "margin" not in {section.kind for section in parsed.layout.sections}
+
+
+@pytest.mark.parametrize("feet", [["Acme", "Terms"] * 3, ["Part 1: Fees"] * 3 + ["Part 2: Term"] * 3])
+def test_running_lines_that_alternate_or_follow_the_chapter_are_said_once(feet):
+    text = with_feet(feet).text
+    assert [text.count(foot) for foot in set(feet)] == [1, 1]
