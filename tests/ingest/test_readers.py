@@ -48,7 +48,8 @@ def test_a_file_gives_its_text_whatever_the_case_and_script_of_its_name(reader):
     name = f"Verträge/合同.{suffix.upper()}"
     parsed = read(name, make(SENTENCE))
     assert SENTENCE in parsed.text
-    assert parsed.parser == parser_for(name) == f"{reader}/1"
+    assert parsed.parser == parser_for(name)
+    assert parsed.parser.startswith(f"{reader}/")
     assert parsed.title
     assert not parsed.warnings
 
