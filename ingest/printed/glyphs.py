@@ -19,6 +19,7 @@ _HYPHEN = "\x02"
 _WORD = re.compile(rf"[{CJK}]|[{ARABIC_AND_HEBREW}]+|[^\s{CJK}{ARABIC_AND_HEBREW}{_HYPHEN}]+{_HYPHEN}?")
 _SCRIPT_CHANGE = re.compile(f"[A-Za-z][{ARABIC_AND_HEBREW}](?<![،؛؟])")
 _DIGIT = re.compile("[0-9]")
+_SIGNED = re.compile("[-+−–]?[0-9]")
 _BOLD = re.compile(rb"bold|black|heavy|demi|-medi(?!um)|bx\d|bx$", re.IGNORECASE)
 _PRESENTATION_FORM = re.compile("[\ufb00-\ufdff\ufe70-\ufefc\u2f00-\u2fdf]")
 _UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\ufeff\ufffe\uffff]")
@@ -111,9 +112,13 @@ class _Glyphs:
         height = bottom - top
         if boxes[-1][0] <= boxes[0][0] + 0.1 * height:
             return word  # It runs up, down or upside down.
+        # Beside a mathematical font's deep boxes any letter can seem high, so a sign needs a digit after it.
+        figures = {at for figure in _SIGNED.finditer(word) for at in range(*figure.span())}
         return "".join(
-            raised(letter) if box[3] < bottom - height / 4 and box[3] - box[1] < 0.9 * height else letter
-            for letter, box in zip(word, boxes, strict=True)
+            raised(letter)
+            if at in figures and box[3] < bottom - height / 4 and box[3] - box[1] < 0.9 * height
+            else letter
+            for at, (letter, box) in enumerate(zip(word, boxes, strict=True))
         )
 
     def _origin(self, at: int) -> tuple[float, float]:

@@ -112,6 +112,11 @@ def test_a_footnote_mark_does_not_change_a_number():
     assert pdf([Text(72, 200, "Pay 500"), Text(108.7, 196, "1", 6)]).text == "Pay 500¹"
 
 
+@pytest.mark.parametrize(("high", "text"), [("-3", "Pay 500⁻³"), ("-x", "Pay 500-x")])
+def test_a_sign_is_raised_only_with_a_digit(high, text):
+    assert pdf([Text(72, 200, "Pay 500"), Text(108.7, 196, high, 6)]).text == text
+
+
 @pytest.mark.parametrize(
     ("stated", "title"),
     [("Microsoft Word - x.docx", "Acme terms"), ("Last year's", "Acme terms"), ("\ud800", "Acme terms")],
