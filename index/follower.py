@@ -48,6 +48,7 @@ class Follower:
             while self.view is None or self.view.change < change:
                 if self._error is not None and self._error is not earlier:
                     raise type(self._error)(self._error.message, code=self._error.code)
+                self._unloading = False
                 self.follow(change)
                 if self._stop.is_set() or not self._state.wait(deadline - time.monotonic()):
                     raise Unavailable(
@@ -57,10 +58,11 @@ class Follower:
             return self.view
 
     def follow(self, change: int) -> None:
-        """Start catching up to this change, and don't wait."""
+        """Start catching up to this change, and don't wait. Once unloaded, only a search brings it back."""
         with self._state:
-            self._wanted, self._unloading = max(self._wanted, change), False
-            self._wake()
+            self._wanted = max(self._wanted, change)
+            if not self._unloading:
+                self._wake()
 
     def check_folder(self) -> None:
         replica = self._replica
@@ -115,7 +117,8 @@ class Follower:
                 self._replica.rest()
         with self._state:
             if self._unloading or self._stop.is_set():
-                self._replica = self.view = None
+                self._discard()
+                self.view = None
             elif self._asked:
                 return False
             self._thread, self._asked = None, False
@@ -167,6 +170,7 @@ class Follower:
         """Forget a replica that may be halfway through a change. The view that is out stays valid."""
         replica, self._replica = self._replica, None
         if replica:
+            replica.abandon()
             with suppress(ValueError):
                 replica.rest()
 

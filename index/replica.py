@@ -13,6 +13,7 @@ import numpy as np
 from citewell.store.database import Database
 from index import snapshot, sources
 from index.keyword.bm25 import KeywordIndex, KeywordView
+from index.rebuild import Rebuild
 from index.selection import NO_IDS, Catalog
 from index.sources import Changes, Source
 from index.vectors import VectorIndex, postgres
@@ -20,7 +21,6 @@ from index.vectors import VectorIndex, postgres
 if TYPE_CHECKING:
     from index.vectors.faiss_index import FaissIndex
     from index.vectors.gpu import Gpu
-    from index.vectors.segments import Segment
 
 log = logging.getLogger(__name__)
 
@@ -62,8 +62,7 @@ class Replica:
         self._dimensions = source.generation.recipe.dimensions
         self._change, self._catalog, self._faiss = 0, Catalog(), self._empty_faiss()
         self._unfetched = NO_IDS
-        self._rebuilding: list[Segment] = []
-        self._rebuilt: Future[Segment] | None = None
+        self._rebuild: Rebuild | None = None
         self._graph: Future[bool] | None = None
         self._unsaved = False
         # The keyword index may be ahead of the snapshot, so the first changes may be ones that it has seen.
@@ -85,7 +84,7 @@ class Replica:
 
     @property
     def rebuilding(self) -> bool:
-        return self._rebuilt is not None
+        return self._rebuild is not None
 
     def view(self) -> View:
         vectors: VectorIndex = postgres.PostgresIndex(self._around.database, self._source.generation)
@@ -116,24 +115,21 @@ class Replica:
         """Load one batch. A chunk that has no vector yet will be named by a later change."""
         if self._faiss and self.loading:
             found = sources.vectors(self._around.database, self._unfetched[: sources.BATCH], self._dimensions)
-            self._faiss = self._faiss.adding(*found, busy=self._rebuilding)
+            self._faiss = self._faiss.adding(*found, busy=self._rebuild.old if self._rebuild else ())
             self._unfetched = self._unfetched[sources.BATCH :]
             self._unsaved |= len(found[0]) > 0
 
     def tend(self) -> bool:
         """Swap in a finished rebuild, and start the next one that is due. True if there was a swap."""
         builder, served = self._around.builder, self._catalog.everything
-        finished = self._rebuilt is not None and self._rebuilt.done()
-        if self._rebuilt and finished:
-            self._faiss = self._faiss and self._faiss.swapping(self._rebuilding, self._rebuilt.result())
-            self._rebuilding, self._rebuilt, self._unsaved = [], None, True
+        finished = self._rebuild is not None and self._rebuild.new.done()
+        if self._rebuild and finished:
+            self._faiss = self._faiss and self._faiss.swapping(self._rebuild.old, self._rebuild.new.result())
+            self._rebuild, self._unsaved = None, True
         if self._faiss is None:
             self._tend_graph()
-        elif not self._rebuilt and not self.loading and (due := self._faiss.due_for_rebuild(served)):
-            self._rebuilding, self._rebuilt = (
-                due,
-                builder.submit(self._faiss.rebuild, due, served, self._stop),
-            )
+        elif not self._rebuild and not self.loading and (due := self._faiss.due_for_rebuild(served)):
+            self._rebuild = Rebuild(builder, self._faiss, due, served)
         return finished
 
     def save(self) -> None:
@@ -150,6 +146,11 @@ class Replica:
 
     def rest(self) -> None:
         self._keywords.rest()
+
+    def abandon(self) -> None:
+        """Stop the work that only this replica could have used."""
+        if self._rebuild:
+            self._rebuild.cancel()
 
     def _index_text(self, changes: Changes) -> None:
         """Only where chunks differ: an edit of readers or metadata, or new vectors, needs no write."""

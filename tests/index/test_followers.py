@@ -1,6 +1,8 @@
 """The indexes are disposable: whatever happens to them, they come back from Postgres."""
 
 import shutil
+import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -8,6 +10,7 @@ import pytest
 from citewell.store import collections, documents
 from index import sources
 from index.follower import Follower
+from index.vectors.faiss_index import FaissIndex
 
 TEXTS = {"lease": "The tenant must give notice.", "pets": "Dogs are welcome in the office."}
 
@@ -160,6 +163,49 @@ def test_idle_collections_leave_memory_and_come_back(library):
         assert library.names("notes", among=[name]) == [name]
     followers = library.searcher._followers._followers.values()
     library.eventually(lambda: sum(follower.view is not None for follower in followers) == 2)
+
+
+def follower_of(library, name="main"):
+    [source] = sources.named(library.database, library.owner, [name])
+    return library.searcher._followers._follower(source)
+
+
+def test_a_change_does_not_load_a_collection_that_left_memory(library):
+    library.add(TEXTS)
+    library.search("tenant")
+    follower = follower_of(library)
+    follower.unload()
+    follower.join()
+    library.add({"travel": "Train tickets are refunded."})
+    library.searcher._followers._poll({})
+    follower.join()
+    assert follower.view is None
+    assert_whole(library, ["lease", "pets", "travel"])
+
+
+@pytest.mark.parametrize("queued", [True, False], ids=["queued", "running"])
+def test_unloading_frees_the_segments_of_an_unfinished_rebuild(library, monkeypatch, queued):
+    library.add(TEXTS)
+    release, started = threading.Event(), threading.Event()
+
+    def rebuild(_index, _old, _served, stop):
+        started.set()
+        stop.wait(300)
+
+    monkeypatch.setattr(FaissIndex, "rebuild", rebuild)
+    monkeypatch.setattr(FaissIndex, "due_for_rebuild", lambda index, _: list(index.segments))
+    if queued:
+        library.searcher._followers._around.builder.submit(release.wait)
+    try:
+        library.search("tenant", mode="keyword")
+        follower = follower_of(library)
+        library.eventually(lambda: follower._replica.rebuilding and (queued or started.is_set()))
+        segment = weakref.ref(follower.view.vectors.segments[0])
+        follower.unload()
+        library.eventually(lambda: segment() is None)
+        assert started.is_set() != queued
+    finally:
+        release.set()
 
 
 def test_pgvector_serves_while_faiss_loads_and_where_memory_is_short(library, monkeypatch):
