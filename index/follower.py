@@ -19,6 +19,8 @@ REST_SECONDS = 3.0
 # Under endless change, the most work that a crash can undo.
 SAVE_SECONDS = 60.0
 TEND_SECONDS = 0.25
+# Longer than it takes to follow an upload or to load a small snapshot. Work that outlasts it is a build.
+CATCH_UP_SECONDS = 3.0
 # Only a first build of several hundred thousand chunks takes longer.
 WAIT_SECONDS = 60.0
 
@@ -36,26 +38,26 @@ class Follower:
         self._thread: threading.Thread | None = None
         self._error: CitewellError | None = None
         self._wanted = 0
+        self._working_since: float | None = None
         self._asked = self._unloading = False
         self._saved_at = time.monotonic()
 
     def view_at(self, change: int) -> View:
-        """The indexes with every change up to this one."""
-        self.used_at = time.monotonic()
-        deadline = self.used_at + WAIT_SECONDS
+        """The indexes with every change up to this one. All may wait for a catch-up, and few for a build."""
+        now = self.used_at = time.monotonic()
         with self._state:
-            earlier = self._error
-            while self.view is None or self.view.change < change:
-                if self._error is not None and self._error is not earlier:
-                    raise type(self._error)(self._error.message, code=self._error.code)
-                self._unloading = False
-                self.follow(change)
-                if self._stop.is_set() or not self._state.wait(deadline - time.monotonic()):
-                    raise Unavailable(
-                        f"The index of {self._source.name!r} is being built. Try again shortly.",
-                        code="index_building",
-                    )
-            return self.view
+            view = self._await(change, (self._working_since or now) + CATCH_UP_SECONDS)
+            if view is None and self._around.seats.acquire(blocking=False):
+                try:
+                    view = self._await(change, now + WAIT_SECONDS)
+                finally:
+                    self._around.seats.release()
+        if view is None:
+            raise Unavailable(
+                f"The index of {self._source.name!r} is being built. Try again shortly.",
+                code="index_building",
+            )
+        return view
 
     def follow(self, change: int) -> None:
         """Start catching up to this change, and don't wait. Once unloaded, only a search brings it back."""
@@ -84,6 +86,21 @@ class Follower:
         if thread := self._thread:
             thread.join()
 
+    def _await(self, change: int, deadline: float) -> View | None:
+        earlier = self._error
+        while True:
+            if self.view is not None and self.view.change >= change:
+                return self.view
+            if self._error is not None and self._error is not earlier:
+                raise type(self._error)(self._error.message, code=self._error.code)
+            if self._stop.is_set():
+                return None
+            self._unloading = False
+            self.follow(change)
+            if (left := deadline - time.monotonic()) <= 0:
+                return None
+            self._state.wait(left)
+
     def _wake(self) -> None:
         if self._thread is None and not self._stop.is_set():
             self._thread = threading.Thread(
@@ -104,7 +121,9 @@ class Follower:
                 leaving = self._stop.is_set() or self._unloading
                 working, self._asked = (self._asked or busy) and not leaving, False
             if working:
+                self._working_since = time.monotonic()
                 self._work()
+                self._working_since = None
             elif self._rest():
                 return
 

@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 
 # A search never waits for the next poll: it starts the catching up itself. Polls only keep that short.
 POLL_SECONDS = 1.0
+# A search that waits for a build holds one of the 40 threads that all of the API's requests share.
+MAX_WAITING = 8
 
 
 class Followers:
@@ -33,7 +35,8 @@ class Followers:
         faiss = settings.vector_backend == "faiss"
         self.gpu = _open_gpu() if faiss and settings.faiss_gpu else None
         builder = ThreadPoolExecutor(1, thread_name_prefix="index-builder")
-        self._around = Surroundings(database, faiss, self.gpu, settings.index_memory_mb << 20, builder)
+        memory, seats = settings.index_memory_mb << 20, threading.Semaphore(MAX_WAITING)
+        self._around = Surroundings(database, faiss, self.gpu, memory, builder, seats)
         self._prepare = prepare
         self._folder = IndexFolder(settings.home / "indexes")
         self._followers: dict[str, Follower] = {}

@@ -32,13 +32,17 @@ OPEN_BYTES = 2 << 20
 
 @dataclass(frozen=True)
 class Surroundings:
-    """What the replicas of one process share. `builder` runs one slow rebuild at a time."""
+    """What the replicas of one process share. `builder` runs one slow rebuild at a time.
+
+    A search needs one of the `seats` to wait for an index that is being built.
+    """
 
     database: Database
     faiss: bool
     gpu: "Gpu | None"
     memory: int
     builder: Executor
+    seats: threading.Semaphore
 
 
 @dataclass(frozen=True)

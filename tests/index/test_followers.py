@@ -3,14 +3,17 @@
 import shutil
 import threading
 import weakref
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import pytest
 
+from citewell.errors import Unavailable
 from citewell.store import collections, documents
 from index import sources
 from index.follower import Follower
+from index.followers import MAX_WAITING
 from index.vectors.faiss_index import FaissIndex
+from workers.steps import parse
 
 TEXTS = {"lease": "The tenant must give notice.", "pets": "Dogs are welcome in the office."}
 
@@ -228,3 +231,35 @@ def test_pgvector_serves_while_faiss_loads_and_where_memory_is_short(library, mo
     short = library.search("note 7", searcher=library.open_searcher(index_memory_mb=10))
     assert short.backend == "pgvector"
     assert "CITEWELL_INDEX_MEMORY_MB" in short.notices[0]
+
+
+@pytest.fixture
+def slow_build(library, monkeypatch):
+    """No index is built until this event is set."""
+    release, read = threading.Event(), sources.changes_since
+    monkeypatch.setattr(sources, "changes_since", lambda *given: release.wait(120) and read(*given))
+    library.add(TEXTS, steps=[parse])
+    yield release
+    release.set()
+
+
+def test_only_a_few_searches_wait_for_a_build(library, slow_build, monkeypatch):
+    monkeypatch.setattr("index.follower.CATCH_UP_SECONDS", 0)
+    with ThreadPoolExecutor(MAX_WAITING + 2) as pool:
+        searches = as_completed(
+            [pool.submit(library.names, "tenant", mode="keyword") for _ in range(MAX_WAITING + 2)]
+        )
+        refused = [next(searches).exception() for _ in range(2)]
+        slow_build.set()
+        assert [search.result() for search in searches] == [["lease"]] * MAX_WAITING
+    assert [(type(error), error.code) for error in refused] == [(Unavailable, "index_building")] * 2
+
+
+def test_any_number_of_searches_wait_for_a_catch_up(library, slow_build, monkeypatch):
+    monkeypatch.setattr("index.follower.CATCH_UP_SECONDS", 120)
+    follower, crowd = follower_of(library), 2 * MAX_WAITING
+    with ThreadPoolExecutor(crowd) as pool:
+        searches = [pool.submit(library.names, "tenant", mode="keyword") for _ in range(crowd)]
+        library.eventually(lambda: len(follower._state._waiters) + sum(s.done() for s in searches) >= crowd)
+        slow_build.set()
+        assert [search.result() for search in searches] == [["lease"]] * crowd
