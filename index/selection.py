@@ -91,8 +91,9 @@ def overfetch(
 
     `share` is how much of the index is allowed. On None, the caller scores the allowed ids themselves.
     """
-    if share * MAX_OVERFETCH < depth * OVERFETCH_MARGIN:
+    wanted = depth if share == 1 else depth * OVERFETCH_MARGIN
+    if share * MAX_OVERFETCH < wanted:
         return None
-    ids = best(depth if share == 1 else int(depth * OVERFETCH_MARGIN / share))
+    ids = best(int(wanted / share))
     ids = ids[admits(ids)]
     return ids[:depth] if len(ids) >= depth else None

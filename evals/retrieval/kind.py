@@ -79,9 +79,8 @@ class Retrieval:
         ]
         ranking = [hit.document_name for hit in hits]
         scores = trec.score(case, ranking) | {"seconds": seconds}
-        if arm == "vector" and (exact := self._search(case.question, arm, k=10, exact=True).hits):
-            approximate = {hit.document_id for hit in results.hits[:10]}
-            scores["index_recall"] = sum(hit.document_id in approximate for hit in exact) / len(exact)
+        if arm == "vector" and (exact := self._nearest(case.question, exact=True)):
+            scores["index_recall"] = len(exact & self._nearest(case.question, exact=False)) / len(exact)
         return Measured(
             scores=scores,
             detail={"text": ", ".join(ranking[:10]), "ranking": ranking},
@@ -89,10 +88,16 @@ class Retrieval:
             provenance={f"{arm}_backend": results.backend},
         )
 
-    def _search(self, text: str, arm: str, k: int = trec.DEPTH, *, exact: bool = False) -> Results:
+    def _search(self, text: str, arm: str) -> Results:
         """Judgements are of documents, so each is ranked by its best chunk."""
         collection = self.setting.suite.collection
-        return self.setting.client.search(collection, text, k=k, per_document=1, exact=exact, **REQUESTS[arm])
+        return self.setting.client.search(collection, text, k=trec.DEPTH, per_document=1, **REQUESTS[arm])
+
+    def _nearest(self, text: str, *, exact: bool) -> set[tuple[str, int]]:
+        """The ten chunks of a plain search. A deeper one looks more widely, and would hide what is missed."""
+        collection = self.setting.suite.collection
+        results = self.setting.client.search(collection, text, k=10, exact=exact, **REQUESTS["vector"])
+        return {(hit.document_id, hit.start) for hit in results.hits}
 
 
 @contextmanager

@@ -120,6 +120,10 @@ def test_an_exact_search_misses_nothing(index):
     assert recall(index, EVERYTHING, exact=True) == 1
 
 
+def test_a_deep_search_gives_a_full_page_of_the_nearest(index):
+    assert recall(index, EVERYTHING, depth=1000) >= 0.98
+
+
 def test_a_page_can_be_longer_than_a_gpu_or_a_graph_gives(index):
     assert len(index.nearest(QUERIES[0], EVERYTHING, 3000)) == 3000
 
