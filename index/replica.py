@@ -99,7 +99,7 @@ class Replica:
             notice = "FAISS is still loading, so pgvector served this search."
         elif self._around.faiss:
             notice = "This collection is too large for CITEWELL_INDEX_MEMORY_MB, so pgvector serves it."
-        size = OPEN_BYTES + 2 * self._catalog.ids.nbytes + (self._faiss.size if self._faiss else 0)
+        size = OPEN_BYTES + self._catalog.size + (self._faiss.size if self._faiss else 0)
         return View(self._change, self._catalog, self._keywords.commit(), vectors, notice, size)
 
     def catch_up(self) -> None:

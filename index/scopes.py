@@ -1,5 +1,6 @@
 """Which documents may this search look at? Postgres decides, and the answer follows the change numbers."""
 
+import hashlib
 import threading
 import uuid
 from collections import OrderedDict
@@ -47,7 +48,7 @@ class Scopes:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._known: OrderedDict[tuple[str, str], Scope] = OrderedDict()
+        self._known: OrderedDict[tuple[str, bytes], Scope] = OrderedDict()
         self._lock = threading.Lock()
 
     def of(self, caller: Caller, source: Source, narrowed: sql.Composable | None, change: int) -> Scope:
@@ -60,7 +61,8 @@ class Scopes:
         else:
             # Most documents inherit their collection's readers, so the hidden ones make the shorter list.
             test = sql.SQL("d.readers IS NOT NULL AND NOT {}").format(allowed)
-        key = (source.key, test.as_string())
+        # Hashed, since a test can list thousands of ids.
+        key = (source.key, hashlib.sha256(test.as_string().encode()).digest())
         with self._lock:
             scope = self._known.get(key)
         if scope is None or scope.change < change:
@@ -89,7 +91,7 @@ class Scopes:
             keys = np.concatenate([old.keys[~np.isin(old.keys, unpack(row.changed))], keys])
         return Scope(row.change, keys, inverted)
 
-    def _remember(self, key: tuple[str, str], scope: Scope) -> None:
+    def _remember(self, key: tuple[str, bytes], scope: Scope) -> None:
         with self._lock:
             self._known[key] = scope
             self._known.move_to_end(key)

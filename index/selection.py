@@ -1,9 +1,11 @@
 """Which chunks a collection serves, and which of them one search may look at."""
 
+import hashlib
+import threading
+from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +18,8 @@ NO_IDS: Ids = np.empty(0, np.int64)
 MAX_OVERFETCH = 1000
 # Allowed chunks are seldom spread evenly through a ranking, so ask for half as many again.
 OVERFETCH_MARGIN = 1.5
+# Memory for remembered selections, for each chunk served: 7 that allow nearly all, or some 60 narrow ones.
+SELECTION_BYTES = 64
 
 
 def unpack(packed: bytes | None) -> Ids:
@@ -39,6 +43,11 @@ class Scope:
     keys: Ids
     inverted: bool
 
+    @cached_property
+    def digest(self) -> bytes:
+        """Equal for callers who see the same documents, so that they share one selection."""
+        return hashlib.sha256(bytes([self.inverted]) + np.sort(self.keys).tobytes()).digest()
+
 
 @dataclass(frozen=True, eq=False)
 class Selection:
@@ -57,18 +66,25 @@ class Catalog:
 
     ids: Ids = field(default_factory=NO_IDS.copy)
     documents: Ids = field(default_factory=NO_IDS.copy)
-    _selections: WeakKeyDictionary[Scope, Selection] = field(default_factory=WeakKeyDictionary, repr=False)
+    _selections: OrderedDict[bytes, Selection] = field(default_factory=OrderedDict, repr=False)
+    _lock: threading.Lock = field(default_factory=threading.Lock, repr=False)
 
     @cached_property
     def everything(self) -> Selection:
         return Selection(self.ids, 1.0)
 
+    @property
+    def size(self) -> int:
+        """Bytes of memory, at most."""
+        return self.ids.nbytes + self.documents.nbytes + SELECTION_BYTES * len(self.ids)
+
     def select(self, scope: Scope) -> Selection:
         if not len(self.ids) or (scope.inverted and not len(scope.keys)):
             return self.everything
-        if (selection := self._selections.get(scope)) is None:
+        if (selection := self._selections.get(scope.digest)) is None:
             ids = self.ids[np.isin(self.documents, scope.keys, invert=scope.inverted)]
-            selection = self._selections[scope] = Selection(ids, len(ids) / len(self.ids))
+            selection = Selection(ids, len(ids) / len(self.ids))
+        self._remember(scope.digest, selection)
         return selection
 
     def documents_of(self, ids: Ids) -> Ids:
@@ -82,6 +98,18 @@ class Catalog:
         ids, keys = self.ids[~replaced], self.documents[~replaced]
         places = np.searchsorted(ids, by.ids)
         return Catalog(np.insert(ids, places, by.ids), np.insert(keys, places, by.documents))
+
+    def _remember(self, digest: bytes, selection: Selection) -> None:
+        def size(each: Selection) -> int:
+            # While it lives, the FAISS segments keep a mask for it, of one byte a chunk.
+            return each.ids.nbytes + len(self.ids)
+
+        with self._lock:
+            self._selections[digest] = selection
+            self._selections.move_to_end(digest)
+            held = sum(map(size, self._selections.values()))
+            while held > SELECTION_BYTES * len(self.ids):
+                held -= size(self._selections.popitem(last=False)[1])
 
 
 def overfetch(
