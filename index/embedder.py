@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Encoding, Tokenizer
 
-from citewell.errors import Invalid, Unavailable
+from citewell.errors import Conflict, Invalid, Unavailable
 from citewell.settings import Settings
 from citewell.store.generations import Recipe
-from index.inference import load_model
+from index.inference import load_model, revision_on_disk
 from index.inference.model import Model
 from ingest.chunks import CHUNKER
 
@@ -70,7 +70,7 @@ class Embedder:
 
 
 def load_embedder(name: str, settings: Settings, prompts: dict[str, str] | None = None) -> Embedder:
-    """The model as it is today. `prompts` overrides its own, for a model whose files don't state them."""
+    """The model as this process loaded it. `prompts` overrides its own, where its files state none."""
     model = load_model(name, "embed", settings, int8=settings.embedding_int8)
     if model.dimensions > MAX_DIMENSIONS:
         raise Invalid(
@@ -87,13 +87,24 @@ def load_embedder(name: str, settings: Settings, prompts: dict[str, str] | None 
     return Embedder(model, recipe)
 
 
+def require_unchanged(recipe: Recipe, settings: Settings) -> None:
+    """Refuse a recipe that was made from a loaded model whose files have since changed."""
+    if revision_on_disk(recipe.model, settings) not in (None, recipe.revision):
+        raise Conflict(
+            f"The files of {recipe.model!r} have changed since the server loaded them. Restart Citewell, "
+            "workers included, and reindex again. Or copy them to a new folder, and reindex to that.",
+            code="restart_needed",
+        )
+
+
 def embedder_for(recipe: Recipe, settings: Settings) -> Embedder:
     """The embedder whose vectors can be compared with those already stored under this recipe."""
     model = load_model(recipe.model, "embed", settings, int8=settings.embedding_int8)
     if model.revision != recipe.revision:
         raise Unavailable(
             f"This collection was embedded with revision {recipe.revision} of {recipe.model!r}, but the "
-            f"model here is revision {model.revision}. Put the old one back, or run `citewell reindex`.",
+            f"model here is revision {model.revision}. Put the old files back, or run `citewell reindex`. "
+            "A process reads a model once, so restart Citewell after changing its files.",
             code="model_changed",
         )
     return Embedder(model, recipe)

@@ -12,7 +12,7 @@ from citewell.records.reindexing import Reindexing
 from citewell.settings.search import MULTILINGUAL_EMBEDDER, embedder_named
 from citewell.store import reindexing
 from citewell.store.generations import Recipe
-from index.embedder import load_embedder
+from index.embedder import load_embedder, require_unchanged
 
 router = APIRouter(prefix="/api/collections/{name}/reindex", tags=["collections"])
 
@@ -51,7 +51,9 @@ def start_reindexing(app: App, caller: Writer, name: str, body: Reindex) -> Rein
         given = {"query": body.query_prompt, "document": body.passage_prompt}
         prompts = dict(current.prompts) if model == current.model else {}
         prompts |= {role: prompt for role, prompt in given.items() if prompt is not None}
-        return load_embedder(model, app.settings, prompts).recipe
+        recipe = load_embedder(model, app.settings, prompts).recipe
+        require_unchanged(recipe, app.settings)
+        return recipe
 
     reindexing.start(app.database, caller, name, recipe_from)
     app.nudger.nudge(reindexing.JOB)

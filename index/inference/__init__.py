@@ -6,7 +6,7 @@ import os
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
-from index.inference.loading import Prepared, is_prepared, load_model, prepare_model
+from index.inference.loading import Prepared, is_prepared, load_model, prepare_model, revision_on_disk
 from index.inference.model import Model, Task
 
-__all__ = ["Model", "Prepared", "Task", "is_prepared", "load_model", "prepare_model"]
+__all__ = ["Model", "Prepared", "Task", "is_prepared", "load_model", "prepare_model", "revision_on_disk"]

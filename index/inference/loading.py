@@ -58,6 +58,12 @@ def is_prepared(name: str, task: Task, settings: InferenceSettings, *, int8: boo
     return bool(_torch_runtime(settings.runtime)) or _export_folder(home, weights, task, int8).is_dir()
 
 
+def revision_on_disk(name: str, settings: InferenceSettings) -> str | None:
+    """The revision that a new process would load. For a folder, this reads all of its files."""
+    weights = local_weights(name, _home(name, settings.cache_dir))
+    return weights.revision if weights else None
+
+
 @functools.cache
 def _load(name: str, task: Task, int8: bool, cache_dir: Path, runtime: str, threads: int) -> Model:
     prepared = _prepare(name, task, int8, cache_dir, runtime)

@@ -1,12 +1,16 @@
 """Changing a collection's embedder while it serves."""
 
+import functools
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
+from api.routes.reindex import Reindex, start_reindexing
 from citewell.errors import Conflict, Forbidden, Unavailable
 from citewell.store import documents, reindexing
 from index.embedder import load_embedder
+from index.inference import revision_on_disk
 from workers.step import open_worker
 from workers.steps import embed, parse, reindex
 
@@ -132,6 +136,27 @@ def test_vectors_of_another_revision_are_never_compared(library):
     with pytest.raises(Unavailable, match="citewell reindex"):
         library.search("dogs")
     assert library.names("dogs", mode="keyword") == ["pets"]
+
+
+def test_a_folder_that_changed_since_it_was_loaded_asks_for_a_restart(library, tmp_path, monkeypatch):
+    @functools.cache
+    def load(name):
+        return SimpleNamespace(revision=revision_on_disk(name, library.settings), dimensions=8, prompts={})
+
+    monkeypatch.setattr("index.embedder.load_model", lambda name, *_, **__: load(name))
+    (folder := tmp_path / "model").mkdir()
+    (folder / "config.json").write_text("{}")
+    library.collection("tuned", model=str(folder))
+    nudger = SimpleNamespace(nudge=lambda _: None)
+    app = SimpleNamespace(database=library.database, settings=library.settings, nudger=nudger)
+    ask = functools.partial(start_reindexing, app, library.owner, "tuned", Reindex(model=str(folder)))
+    assert ask().next_model is None
+
+    (folder / "model.safetensors").write_text("retrained")
+    with pytest.raises(Conflict, match="Restart Citewell"):
+        ask()
+    load.cache_clear()
+    assert ask().next_model == str(folder)
 
 
 def test_collections_with_different_models_are_searched_together(library):
