@@ -85,7 +85,8 @@ class Searcher:
                         break
             if rerank:
                 with watch.stage("rerank"):
-                    passages = reranked(load_reranker(self._settings), query.text, passages)
+                    exact = dict(zip(pool.ids.tolist(), pool.exact.tolist(), strict=True))
+                    passages = reranked(load_reranker(self._settings), query.text, passages, exact)
         backends = {target.view.vectors.backend if target.probe else "tantivy" for target in targets}
         return Found(tuple(passages[: query.k]), "+".join(sorted(backends)), tuple(notices), watch.seconds)
 
