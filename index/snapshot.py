@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 # Raise it when the files or the cutting of text into terms change, and old folders are rebuilt.
-FORMAT = 1
+FORMAT = 2
 # A zip file, so each array in it has a checksum.
 STATE = "state.npz"
 

@@ -22,6 +22,8 @@ SCHEMA = (
     .add_integer_field("document", indexed=True)
     .add_text_field("words", tokenizer_name="words")
     .add_text_field("codes", tokenizer_name="whitespace", index_option="freq")
+    # Only for exact matches. Among the codes, the pieces of every `mg/100` would move the scores of prose.
+    .add_text_field("inner_codes", tokenizer_name="whitespace", index_option="freq")
     .build()
 )
 WRITER_BYTES = 64_000_000
@@ -56,22 +58,20 @@ class KeywordView:
         self, wording: Wording, selection: Selection, depth: int, together: Sequence["KeywordView"] = ()
     ) -> Matches:
         """`together` lists all collections being searched, so that a word is equally rare in each."""
-        weights = self._weights(wording, together or [self])
-        if not weights or not len(selection.ids):
+        weights, literals = self._weights(wording, together or [self]), self._literals(wording)
+        if not (weights or literals) or not len(selection.ids):
             return NO_MATCHES
-        ranked = _any(
-            Query.boost_query(_term(*term), weight / max(weights.values()))
-            for term, weight in weights.items()
-        )
+        heaviest = max(weights.values(), default=1.0)
+        ranked = _any(Query.boost_query(_term(*term), weight / heaviest) for term, weight in weights.items())
         scores = self._best(ranked, selection, depth)
-        if literals := self._literals(wording):
+        if literals:
             exact = _any(Query.const_score_query(literal, _EXACT) for literal in literals)
             scores |= self._best(
                 Query.boolean_query([(Occur.Must, exact), (Occur.Should, ranked)]), selection, depth
             )
         ids = sorted(scores, key=lambda chunk: (-scores[chunk], chunk))
         counts, bm25 = np.divmod(np.array([scores[chunk] for chunk in ids], np.float64), _EXACT)
-        return Matches(np.array(ids, np.int64), bm25 * max(weights.values()), counts.astype(np.int64))
+        return Matches(np.array(ids, np.int64), bm25 * heaviest, counts.astype(np.int64))
 
     def _weights(self, wording: Wording, together: Sequence["KeywordView"]) -> dict[tuple[str, str], float]:
         typed = [("words", word, float(count)) for word, count in wording.words.items()]
@@ -97,7 +97,7 @@ class KeywordView:
         return terms.analyzer(self.language).analyze(text) if field == "words" else [text]
 
     def _literals(self, wording: Wording) -> list[Query]:
-        literals = [_term("codes", code) for code in wording.identifiers]
+        literals = [_any([_term("codes", code), _term("inner_codes", code)]) for code in wording.identifiers]
         for phrase in wording.phrases:
             if stems := self._stems("words", phrase):
                 literals.append(
@@ -155,6 +155,8 @@ class KeywordIndex:
         document.add_integer("document", document_key)
         document.add_text("words", terms.words(folded))
         document.add_text("codes", " ".join([*codes, *spellings, *terms.ideographs(folded)]))
+        inner = [piece for code in codes if not code.isalnum() for piece in terms.inner_codes(code)]
+        document.add_text("inner_codes", " ".join([*inner, *map(terms.unjoined, inner)]))
         self._write().add_document(document)
 
     def remove(self, document_keys: Ids) -> None:

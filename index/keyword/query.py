@@ -18,7 +18,16 @@ FUNCTION_WORDS = frozenset(
 _OPERATORS = frozenset({"AND", "OR", "NOT"})
 _QUOTED = re.compile(r'["“„«「]([^"“”„«»「」]+)["”“»」]')
 _CAMEL_CASE = re.compile(r"\b[A-Za-z][a-z]+(?:[A-Z][a-z]*){2,}\b|\b[a-z]{2,}[A-Z][a-z]{2,}\b")
-_QUANTITY = re.compile(r"\d{1,4}|[\d.]+[-/]?[a-z]{1,2}|\d+\.\d+|[\d.]+(-[a-z]{3,})+")
+_ERROR_NAME = re.compile(r"\b[A-Z][A-Za-z]+(?:Error|Exception|Warning)\b")
+# ENOENT and SIGSEGV. Shorter runs of capitals are the acronyms of ordinary questions.
+_CONSTANT = re.compile(r"\b[A-Z]{6,}\b")
+# HashMap, but also YouTube, so it counts only as the whole query.
+_MIXED_CASE = re.compile(r"(?=.*[a-z][A-Z])[A-Za-z]+")
+# After one of these, what looks like a year or a quantity is a name: error 1603, part 12-A.
+_LABELLED = re.compile(
+    r"(?:\b(?:error|errno|code|status|part|sku|ticket|invoice|bug|number)[\s:#-]+|#)(\d[\w-]+\w)"
+)
+_QUANTITY = re.compile(r"\d{1,4}|(?!\d{5,}-)[\d.]+[-/]?[a-z]{1,2}|\d+\.\d+|[\d.]+(-[a-z]{3,})+")
 # Shorter ones, such as p53 or h2o, are a field's ordinary words rather than the name of one thing.
 MIN_IDENTIFIER_LENGTH = 4
 # Past this many words the query is a pasted passage, and its codes and quotes are not what is being sought.
@@ -54,8 +63,8 @@ def read_query(text: str) -> Wording:
     if len(typed) > MAX_LOOKUP_WORDS:
         phrases = phrases if _QUOTED.fullmatch(text.strip()) else []
     elif sum(word not in FUNCTION_WORDS for word in typed) <= MAX_IDENTIFIER_COMPANY:
-        identifiers = [code for code in codes if _names_one_thing(code, alone=len(typed) == 1)]
-        phrases += [name.lower() for name in _CAMEL_CASE.findall(text)]
+        identifiers = _identifiers(folded, codes)
+        phrases += [name.lower() for name in _program_names(text)]
     return Wording(
         words=Counter(telling or every),
         codes=Counter(
@@ -66,5 +75,20 @@ def read_query(text: str) -> Wording:
     )
 
 
-def _names_one_thing(code: str, *, alone: bool) -> bool:
-    return alone or (len(code) >= MIN_IDENTIFIER_LENGTH and not _QUANTITY.fullmatch(code))
+def _identifiers(folded: str, codes: list[str]) -> list[str]:
+    """The codes that name one thing, by their shape, by a label before them, or by standing alone."""
+    certain = {*_LABELLED.findall(folded), *(codes if len(folded.split()) == 1 else ())}
+    return [
+        code
+        for whole in codes
+        for code in (whole, *terms.inner_codes(whole))
+        if code in certain or (len(code) >= MIN_IDENTIFIER_LENGTH and not _QUANTITY.fullmatch(code))
+    ]
+
+
+def _program_names(text: str) -> list[str]:
+    """Identifiers of letters alone, which only their capitals tell from words."""
+    names = _CAMEL_CASE.findall(text) + _ERROR_NAME.findall(text)
+    if not text.isupper() or len(text.split()) == 1:
+        names += _CONSTANT.findall(text)
+    return [*names, text.strip()] if _MIXED_CASE.fullmatch(text.strip()) else names

@@ -28,6 +28,8 @@ _ARABIC_ARTICLE = regex.compile(r"\b(?:[وفبك]?ال|لل)(?=\p{Arabic}{2})")
 _DASHES = str.maketrans(dict.fromkeys("‐‑‒–−", "-"))
 _JOINED = regex.compile(r"(?<![a-z0-9_])[a-z0-9_]++(?:(?:[-./+#]|::?)[a-z0-9_]++)*+")
 _CODE_LIKE = regex.compile(r"[0-9_]|[a-z]{2}(?:\.|::)[a-z]{2}")
+# What sets a name apart from its path, owner, label or extension. A dot between digits is part of a number.
+_SEPARATOR = regex.compile(r"[/:#]+|(?<![0-9])\.|\.(?![0-9])")
 _JOINER = regex.compile(r"[^a-z0-9]")
 # Longer than any word or hash. Past it lies encoded data, which would only swell the index.
 MAX_TERM_BYTES = 130
@@ -58,7 +60,12 @@ def codes(folded: str) -> list[str]:
     """Part numbers, error codes and names from programs, each whole: `ab-1234`, `0x80070005`, `max_size`."""
     # Most words are letters alone, and testing for that is much quicker than the patterns.
     pieces = " ".join(piece for piece in folded.split() if not piece.isalpha())
-    return [code for code in _JOINED.findall(pieces) if _CODE_LIKE.search(code) and code.strip("_")]
+    return list(filter(_is_code, _JOINED.findall(pieces)))
+
+
+def inner_codes(code: str) -> list[str]:
+    """The codes within a longer one: `ab-1234` in `ab-1234.pdf`, and `max_size` in `config.max_size`."""
+    return [piece for piece in _SEPARATOR.split(code) if piece != code and _is_code(piece)]
 
 
 def unjoined(code: str) -> str:
@@ -74,6 +81,10 @@ def analyzer(language: str | None) -> TextAnalyzer:
     if stemmer := LANGUAGES.get(language or "en"):
         builder = builder.filter(Filter.stemmer(stemmer))
     return builder.build()
+
+
+def _is_code(text: str) -> bool:
+    return bool(_CODE_LIKE.search(text) and text.strip("_"))
 
 
 def _pairs(run: regex.Match[str]) -> str:

@@ -1,0 +1,65 @@
+"""The keyword index alone: what counts as an exact match, and which forms of a word meet."""
+
+import numpy as np
+import pytest
+
+from index.keyword.bm25 import KeywordIndex
+from index.keyword.query import read_query
+from index.selection import Selection
+
+
+@pytest.fixture
+def exact_matches(tmp_path):
+    """Gives the texts that a query finds, each with its count of exact matches."""
+
+    def search(query, texts, language=None):
+        index = KeywordIndex(tmp_path, language)
+        for number, text in enumerate(texts):
+            index.add(number, number, text)
+        view = index.commit()
+        index.rest()
+        found = view.search(read_query(query), Selection(np.arange(len(texts)), 1.0), 10)
+        return {texts[number]: count for number, count in zip(found.ids, found.exact, strict=True)}
+
+    return search
+
+
+@pytest.mark.parametrize(
+    ("query", "holder", "lookalike"),
+    [
+        ("max_retry_count", "Edit config.max_retry_count and restart.", "Set the max retry count."),
+        ("AB-1234", "See the drawing AB-1234.pdf for it.", "AB 12 or 1234"),
+        ("ab1234", "See drawings/AB-1234.pdf for it.", "See AB-12345.pdf"),
+        ("open AB-1234.pdf", "The seal is AB-1234.", "Open the AB 1234 pdf."),
+        ("0x80070005", "Error:0x80070005 came up.", "Error:0x80070057"),
+        ("v2.10.1", "Download v2.10.1.zip today.", "Download v2.10.1.5.zip"),
+        ("ECONNREFUSED", "connect ECONNREFUSED", "The connection was refused."),
+        ("why ECONNREFUSED on start", "connect ECONNREFUSED", "It fails on start."),
+        ("fix a TypeError", "TypeError raised", "Fix a type error."),
+        ("HashMap", "Use a HashMap.", "A hash map."),
+        ("error 1603", "Setup ended with 1603.", "Error 1604 is an error."),
+        ("error:1603", "Setup ended with 1603.", "Error 1604 is an error."),
+        ("part 88213-A", "Row nine: 88213-A.", "Part 88213-B is a part."),
+        ("price of 88213-A", "Row nine: 88213-A.", "The price of 88213-B."),
+    ],
+)
+def test_only_the_text_that_holds_an_identifier_matches_exactly(exact_matches, query, holder, lookalike):
+    found = exact_matches(query, [lookalike, holder])
+    assert next(iter(found)) == holder
+    assert [text for text, count in found.items() if count] == [holder]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "What did NASA spend in 2019?",
+        "WHAT IS THE NOTICE PERIOD",
+        "May staff watch YouTube at McDonald's?",
+        "Is 500mg or 1/2 a 10-mg dose safe?",
+        "Is a standard error 0.05 small?",
+        "Summarise part 2 of the 1999 report",
+    ],
+)
+def test_an_ordinary_question_has_no_identifier(query):
+    wording = read_query(query)
+    assert wording.identifiers == wording.phrases == ()
