@@ -21,6 +21,8 @@ SCHEMA = (
     .add_integer_field("chunk", indexed=True, fast=True)
     .add_integer_field("document", indexed=True)
     .add_text_field("words", tokenizer_name="words")
+    # The words again, where a stemmer needs their accents. `words` serves those who leave them out.
+    .add_text_field("accented", tokenizer_name="accented", index_option="freq")
     .add_text_field("codes", tokenizer_name="whitespace", index_option="freq")
     # Only for exact matches. Among the codes, the pieces of every `mg/100` would move the scores of prose.
     .add_text_field("inner_codes", tokenizer_name="whitespace", index_option="freq")
@@ -74,7 +76,10 @@ class KeywordView:
         return Matches(np.array(ids, np.int64), bm25 * heaviest, counts.astype(np.int64))
 
     def _weights(self, wording: Wording, together: Sequence["KeywordView"]) -> dict[tuple[str, str], float]:
-        typed = [("words", word, float(count)) for word, count in wording.words.items()]
+        forms = {"words": wording.words}
+        if self.language in terms.STEMMED_WITH_ACCENTS:
+            forms["accented"] = wording.accented
+        typed = [(field, word, n / len(forms)) for field, words in forms.items() for word, n in words.items()]
         typed += [("codes", code, CODE_WEIGHT * count) for code, count in wording.codes.items()]
         total = sum(view.searcher.num_docs for view in together)
         found = []
@@ -86,14 +91,18 @@ class KeywordView:
                 boost = weight * rarity / _idf(frequency, self.searcher.num_docs)
                 found.append((weight * rarity, (field, self._stems(field, word)[0]), boost))
         weights: dict[tuple[str, str], float] = {}
-        for _, term, boost in sorted(found, reverse=True)[:MAX_TERMS]:
+        for _, term, boost in sorted(found, reverse=True)[: MAX_TERMS * len(forms)]:
             weights[term] = weights.get(term, 0) + boost
         return weights
 
     def _frequency(self, field: str, word: str) -> int:
+        if field == "accented" and self.language not in terms.STEMMED_WITH_ACCENTS:
+            field, word = "words", terms.fold(word)
         return sum(self.searcher.doc_freq(field, stem) for stem in self._stems(field, word))
 
     def _stems(self, field: str, text: str) -> list[str]:
+        if field == "accented":
+            return terms.accented_analyzer(self.language).analyze(text)
         return terms.analyzer(self.language).analyze(text) if field == "words" else [text]
 
     def _literals(self, wording: Wording) -> list[Query]:
@@ -142,6 +151,7 @@ class KeywordIndex:
         self._language = language
         self._index = tantivy.Index(SCHEMA, str(folder))
         self._index.register_tokenizer("words", terms.analyzer(language))
+        self._index.register_tokenizer("accented", terms.accented_analyzer(language))
         self._index.config_reader("manual")
         self._writer: tantivy.IndexWriter | None = None
         self._changed = False
@@ -154,6 +164,8 @@ class KeywordIndex:
         document.add_integer("chunk", chunk_id)
         document.add_integer("document", document_key)
         document.add_text("words", terms.words(folded))
+        if self._language in terms.STEMMED_WITH_ACCENTS:
+            document.add_text("accented", terms.accented_words(text))
         document.add_text("codes", " ".join([*codes, *spellings, *terms.ideographs(folded)]))
         inner = [piece for code in codes if not code.isalnum() for piece in terms.inner_codes(code)]
         document.add_text("inner_codes", " ".join([*inner, *map(terms.unjoined, inner)]))

@@ -38,9 +38,13 @@ MAX_IDENTIFIER_COMPANY = 8
 
 @dataclass(frozen=True)
 class Wording:
-    """`words` and `codes` are scored by BM25. A chunk with an identifier or a phrase goes first."""
+    """`words` and `codes` are scored by BM25. A chunk with an identifier or a phrase goes first.
+
+    `accented` are the same words, with the accents that were typed.
+    """
 
     words: Counter[str]
+    accented: Counter[str]
     codes: Counter[str]
     identifiers: tuple[str, ...]
     phrases: tuple[str, ...]
@@ -65,8 +69,10 @@ def read_query(text: str) -> Wording:
     elif sum(word not in FUNCTION_WORDS for word in typed) <= MAX_IDENTIFIER_COMPANY:
         identifiers = _identifiers(folded, codes)
         phrases += [name.lower() for name in _program_names(text)]
+    words = Counter(telling or every)
     return Wording(
-        words=Counter(telling or every),
+        words=words,
+        accented=Counter(word for word in terms.accented_words(text).split() if terms.fold(word) in words),
         codes=Counter(
             [*(code for code in codes if not code.isalpha()), *spellings, *terms.ideographs(folded)]
         ),

@@ -15,6 +15,7 @@ _OPTIONAL = regex.compile(
     r"(?<=[\p{Latin}\p{Greek}\p{Arabic}\p{Hebrew}е\u0640])\p{Mn}+|\u0640"
     r"|(?!\u200b)\p{Default_Ignorable_Code_Point}"
 )
+_INVISIBLE = regex.compile(r"(?!\u200b)\p{Default_Ignorable_Code_Point}")
 _NOT_WORD = regex.compile(r"[^\p{L}\p{N}\p{M}]+")
 _ASCII_NOT_WORD = {code: " " for code in range(128) if not chr(code).isalnum()}
 # Korean has spaces, but its particles are joined to the word, so it gains from pairs as much as the rest.
@@ -33,6 +34,8 @@ _SEPARATOR = regex.compile(r"[/:#]+|(?<![0-9])\.|\.(?![0-9])")
 _JOINER = regex.compile(r"[^a-z0-9]")
 # Longer than any word or hash. Past it lies encoded data, which would only swell the index.
 MAX_TERM_BYTES = 130
+# Their stemmers know endings by their accents, as in obrigações. The others drop accents or meet none.
+STEMMED_WITH_ACCENTS = frozenset({"da", "es", "fi", "fr", "hu", "it", "no", "pt", "ro", "sv", "tr"})
 
 
 def fold(text: str) -> str:
@@ -49,6 +52,11 @@ def words(folded: str) -> str:
         return folded.translate(_ASCII_NOT_WORD)
     spaced: str = _UNSPACED.sub(_pairs, _ARABIC_ARTICLE.sub("", _NOT_WORD.sub(" ", folded)))
     return spaced
+
+
+def accented_words(text: str) -> str:
+    """Like the words of the folded text, but with their accents."""
+    return words(unicodedata.normalize("NFKC", _INVISIBLE.sub("", text).casefold()))
 
 
 def ideographs(folded: str) -> list[str]:
@@ -81,6 +89,15 @@ def analyzer(language: str | None) -> TextAnalyzer:
     if stemmer := LANGUAGES.get(language or "en"):
         builder = builder.filter(Filter.stemmer(stemmer))
     return builder.build()
+
+
+@functools.cache
+def accented_analyzer(language: str | None) -> TextAnalyzer:
+    """Stems the output of `accented_words`, and only then drops the accents."""
+    builder = TextAnalyzerBuilder(Tokenizer.whitespace()).filter(Filter.remove_long(MAX_TERM_BYTES))
+    if stemmer := LANGUAGES.get(language or "en"):
+        builder = builder.filter(Filter.stemmer(stemmer))
+    return builder.filter(Filter.ascii_fold()).build()
 
 
 def _is_code(text: str) -> bool:

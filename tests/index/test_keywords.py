@@ -63,3 +63,19 @@ def test_only_the_text_that_holds_an_identifier_matches_exactly(exact_matches, q
 def test_an_ordinary_question_has_no_identifier(query):
     wording = read_query(query)
     assert wording.identifiers == wording.phrases == ()
+
+
+@pytest.mark.parametrize(
+    ("language", "query", "text"),
+    [
+        ("pt", "obrigação", "As obrigações do locatário."),
+        ("pt", "OBRIGAÇÕES", "A obrigac\u0327a\u0303o do locatário."),
+        ("pt", "obrigacao", "A obrigação do locatário."),
+        ("pt", "obrigação", "A obrigacao do locatario."),
+        ("fr", "résiliée", "On peut résilier le bail."),
+        ("fr", "payer", "La somme est payée."),
+        ("es", "indemnización", "Las indemnizaciones."),
+    ],
+)
+def test_accents_help_a_stemmer_and_may_still_be_left_out(exact_matches, language, query, text):
+    assert list(exact_matches(query, ["Outra coisa.", text], language)) == [text]
