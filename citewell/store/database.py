@@ -1,12 +1,16 @@
 """How a transaction is opened: as Citewell itself, or as a caller behind row-level security."""
 
+import select
+import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeAlias
+from weakref import WeakKeyDictionary
 
 import psycopg
 from pgvector.psycopg import register_vector
+from psycopg import sql
 from psycopg.rows import namedtuple_row
 from psycopg_pool import ConnectionPool
 
@@ -18,6 +22,8 @@ Connection: TypeAlias = psycopg.Connection[Any]
 
 # Long enough to ride out a restart of the local Postgres, short enough to fail a request promptly.
 CONNECT_SECONDS = 10
+# A connection that was lent this lately has had no time to be dropped as idle by a firewall or a proxy.
+FRESH_SECONDS = 1.0
 
 
 class Database:
@@ -26,6 +32,7 @@ class Database:
     def __init__(self, url: str, *, connections: int = 16) -> None:
         with _explained(), psycopg.connect(url, connect_timeout=CONNECT_SECONDS) as connection:
             migrate(connection)
+        self._lent_at: WeakKeyDictionary[Connection, float] = WeakKeyDictionary()
         self._pool: ConnectionPool[Connection] = ConnectionPool(
             url,
             min_size=1,
@@ -60,19 +67,26 @@ class Database:
     def as_caller(self, caller: Caller) -> Iterator[Connection]:
         """A transaction in which Postgres itself shows only what the caller may read."""
         with self.system() as connection:
-            connection.execute(
-                """SELECT set_config('role', 'citewell_caller', true) AS role,
-                          set_config('citewell.user_id', %s::text, true) AS user_id,
-                          set_config('citewell.admin', %s::text, true) AS admin,
-                          set_config('citewell.principals', %s::text[]::text, true) AS principals""",
-                (caller.id, caller.admin, caller.principals),
-            )
+            _become(connection, caller)
             yield connection
+
+    def read_as(self, caller: Caller, query: sql.Composed, values: Sequence[object]) -> list[Any]:
+        """Like `as_caller`, for one query on a hot path: it takes one round trip in place of four."""
+        # Postgres runs a pipeline as one transaction, so the identity covers the query and ends with it.
+        with self.statement() as connection, connection.pipeline():
+            _become(connection, caller)
+            cursor = connection.execute(query, values, binary=True)
+        return cursor.fetchall()
 
     def close(self) -> None:
         self._pool.close()
 
     def _check(self, connection: Connection) -> None:
+        """Spend a round trip only on a connection that has been idle, or that its server has hung up on."""
+        before, now = self._lent_at.get(connection), time.monotonic()
+        self._lent_at[connection] = now
+        if before is not None and now - before < FRESH_SECONDS and _is_silent(connection):
+            return
         try:
             ConnectionPool.check_connection(connection)
         except psycopg.OperationalError:
@@ -92,6 +106,23 @@ def parse_id(text: str, what: str) -> uuid.UUID:
 def missing(what: str, name: object) -> NotFound:
     """The one error for a thing that is missing and for a thing that is hidden."""
     return NotFound(f"There is no {what} {str(name)!r}.", code=f"{what}_not_found")
+
+
+def _become(connection: Connection, caller: Caller) -> None:
+    connection.execute(
+        """SELECT set_config('role', 'citewell_caller', true) AS role,
+                  set_config('citewell.user_id', %s::text, true) AS user_id,
+                  set_config('citewell.admin', %s::text, true) AS admin,
+                  set_config('citewell.principals', %s::text[]::text, true) AS principals""",
+        (caller.id, caller.admin, caller.principals),
+    )
+
+
+def _is_silent(connection: Connection) -> bool:
+    """A backend that stops or dies makes its socket readable."""
+    poll = select.poll()
+    poll.register(connection.fileno(), select.POLLIN)
+    return not poll.poll(0)
 
 
 def _configure(connection: Connection) -> None:

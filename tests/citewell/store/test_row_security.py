@@ -1,4 +1,5 @@
 import itertools
+from contextlib import closing
 
 import psycopg
 import pytest
@@ -6,6 +7,7 @@ from psycopg import sql
 
 from citewell.store import collections
 from citewell.store.access import readable
+from citewell.store.database import Database
 
 PROTECTED = ["collections", "generations", "documents", "versions", "originals", "chunks", "vectors"]
 
@@ -20,6 +22,22 @@ def test_a_query_with_no_access_condition_shows_an_outsider_nothing(store, owner
         assert {count(connection, table) for table in PROTECTED} == {1}
     with store.database.as_caller(store.user("outsider")) as connection:
         assert {count(connection, table) for table in PROTECTED} == {0}
+
+
+def test_a_pipelined_read_is_behind_the_policies_and_leaves_no_identity(store, owner, database_url):
+    store.add(owner, "secret", "The merger closes in May.")
+    outsider, query = store.user("outsider"), sql.SQL("SELECT text FROM {}").format(sql.Identifier("chunks"))
+    with closing(Database(database_url, connections=1)) as database:
+        # Often enough for the statements to be prepared, and their plans kept.
+        for _ in range(12):
+            assert len(database.read_as(owner, query, ())) == 1
+            assert database.read_as(outsider, query, ()) == []
+        with pytest.raises(psycopg.errors.InsufficientPrivilege):
+            database.read_as(owner, sql.SQL("SELECT FROM {}").format(sql.Identifier("api_keys")), ())
+        database.read_as(owner, query, ())
+        with database.system() as connection:
+            identity = connection.execute("SELECT current_user = session_user AS own, caller_id()").fetchone()
+            assert (*identity, connection.autocommit) == (True, None, False)
 
 
 def test_identity_ends_with_its_transaction(store, owner):
