@@ -38,6 +38,8 @@ log = logging.getLogger(__name__)
 DEEP = 1000
 # More searches than this at once only fight over the GIL: 32 finish a quarter fewer a second than 4 do.
 AT_ONCE = 4
+# Read beyond the page at first, so that a copy or two that sink don't cost a second trip to Postgres.
+SPARE = 2
 
 
 @dataclass(frozen=True)
@@ -141,9 +143,9 @@ class Searcher:
         read: list[Passage] = []
         kept: list[Passage] = []
         surplus: list[Passage] = []
-        start = 0
+        start, first = 0, query.k if query.mode == "vector" else query.k + SPARE
         with watch.stage("read"):
-            while batch := order[start : max(query.k, 2 * start)]:
+            while batch := order[start : max(first, 2 * start)]:
                 start += len(batch)
                 rows = dict(zip(pool.ids[batch].tolist(), batch, strict=True))
                 for passage in read_passages(self._database, caller, list(rows)):

@@ -5,6 +5,7 @@ import pytest
 from citewell.errors import Invalid, NotFound
 from citewell.store import documents
 from citewell.store.documents import Edit
+from citewell.store.passages import read_passages
 from workers.steps import embed, parse
 
 MODES = ["hybrid", "keyword", "vector"]
@@ -113,6 +114,16 @@ def test_per_document_limits_one_document_s_share(library):
     library.add({"manual": manual, **TEXTS})
     assert library.names("tighten the valve", k=4) == ["manual"] * 4
     assert library.names("tighten the valve", per_document=2).count("manual") == 2
+
+
+def test_one_copy_that_sinks_costs_no_second_read(library, monkeypatch):
+    copies = {f"copy {n}": "Refunds go to the card." for n in range(3)}
+    library.add(copies | {f"note {n}": f"Refunds go to the card {n} or {n + 50}." for n in range(9)})
+    reads = []
+    monkeypatch.setattr("index.search.read_passages", lambda *given: reads.append(1) or read_passages(*given))
+    names = library.names("refunds card", mode="keyword", k=4)
+    assert [name.split()[0] for name in names] == ["copy", "copy", "note", "note"]
+    assert len(reads) == 1
 
 
 def test_reranking_adds_its_score_and_keeps_scores_in_order(library):
