@@ -5,8 +5,8 @@ import re
 from functools import lru_cache
 from typing import Any
 
-# Those that table questions know as units. With any other, a column of amounts would be taken for text.
-_CURRENCY = r"[A-Z]{1,2}\$|[$€£¥₹]|\b(?:USD|EUR|GBP|CHF|JPY|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr)\b"
+CURRENCY_SIGN, CURRENCY_CODE = r"[A-Z]{1,2}\$|[$€£¥₹]", "USD|EUR|GBP|CHF|JPY|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr"
+_CURRENCY = rf"{CURRENCY_SIGN}|\b(?:{CURRENCY_CODE})\b"
 _FORMAT_LITERAL = re.compile(r'"[^"]*"|\\.')
 # Room left for a character, quoting, and what surrounds the currency in such as [$€-407].
 _FORMAT_MARKUP = re.compile(r'[_*].|["\\]|\[\$|-[\w-]+\]')

@@ -45,6 +45,8 @@ def read(source: Source, draft: Draft) -> None:
     for line in dict.fromkeys(document.text(block) for margin in margins for block in _blocks(margin)):
         if not _PAGE_NUMBER.fullmatch(line):
             draft.write(line, "margin")
+    if body.find(".//{*}altChunk") is not None:
+        draft.warnings.append("Text that another program inserted was not read. Save the file again in Word.")
     warn_of_unknown(draft)
 
 

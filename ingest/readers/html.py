@@ -25,6 +25,8 @@ _SELF_CLOSED = re.compile(r"<(?:title|script|style|textarea|iframe)\b[^<>]*/>", 
 # Browsers read on after these, as they must in mail that quotes mail.
 _PAGE_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
 _RAISED_STYLE = re.compile(r"vertical-align\s*:\s*super", re.IGNORECASE)
+# Marked as Markdown does, so that an old price is not taken for the new one.
+_STRUCK = ("s", "strike", "del")
 _MOST_SPANNED = 100
 
 
@@ -92,6 +94,9 @@ def _walk(root: etree._Element, *, keeps_structure: bool) -> Iterator[str | etre
             if _BLOCK.fullmatch(element.tag):
                 yield element if keeps_structure and element.tag == "li" else None
                 pending.append(None)
+            elif element.tag in _STRUCK:
+                yield "~~"
+                pending.append("~~ ")
             yield _own_text(element)
             for child in reversed(element):
                 pending += ((child.tail or "").replace("\n", " "), child)

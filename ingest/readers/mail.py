@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from email.errors import CloseBoundaryNotFoundDefect
+from email.headerregistry import BaseHeader, HeaderRegistry, UnstructuredHeader
 from email.message import EmailMessage
 from typing import cast
 
@@ -29,6 +31,10 @@ _LARGEST_LOGO = 30_000
 # Mail that says ISO-8859 is often from Windows, which has the euro sign and quotes in place of controls.
 _WINDOWS = {code: bytes([code]).decode("cp1252", "ignore") for code in range(0x80, 0xA0)}
 _MESSAGES = ("message/rfc822", "message/global")
+# Addresses are only shown, so they are read as text: Python's parser of them fails on some malformed ones.
+_HEADERS = HeaderRegistry()
+for _name in _SHOWN_HEADERS[:3]:
+    _HEADERS.map_to_type(_name, cast(type[BaseHeader], UnstructuredHeader))
 
 
 class _Part(EmailMessage):
@@ -43,6 +49,8 @@ def read(source: Source, draft: Draft) -> None:
     message = _parse(source.content)
     draft.title = _header(message, "Subject")
     _write(message, source, draft)
+    if any(isinstance(defect, CloseBoundaryNotFoundDefect) for defect in message.defects):
+        draft.warnings.append("The message ends early, so its last part may be incomplete.")
 
 
 def _parse(content: bytes) -> EmailMessage:
@@ -51,7 +59,9 @@ def _parse(content: bytes) -> EmailMessage:
     if b"\n" not in content:
         content = content.replace(b"\r", b"\n")
     message = email.message_from_bytes(
-        _PADDING.sub(rb"\1", content.lstrip()), _Part, policy=email.policy.default
+        _PADDING.sub(rb"\1", content.lstrip()),
+        _Part,
+        policy=email.policy.default.clone(header_factory=_HEADERS),
     )
     if not message.keys():
         raise failures.damaged("it has no mail headers")

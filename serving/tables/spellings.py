@@ -7,10 +7,12 @@ from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from typing import NamedTuple
 
+from ingest.cells import CURRENCY_CODE, CURRENCY_SIGN
+
 POINT, COMMA = "decimal point", "decimal comma"
 DAY_FIRST, MONTH_FIRST = "day first", "month first"
 
-_CURRENCY = r"[$€£¥₹]|[A-Z]{1,2}\$|USD|EUR|GBP|CHF|JPY|INR|CAD|AUD|SEK|NOK|DKK|PLN|kr\.?"
+_CURRENCY = rf"{CURRENCY_SIGN}|kr\.|{CURRENCY_CODE}"
 _AMOUNT = re.compile(
     rf"(?P<sign>[-+(])? ?(?P<before>{_CURRENCY})? ?(?P<inner>[-(])?(?P<digits>[.,]?\d[\d.,' ]*?)"
     rf"(?P<exponent>[eE][-+]\d\d?)?\)? ?(?P<after>%|{_CURRENCY})?(?P<last>[-)])?"

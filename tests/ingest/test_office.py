@@ -258,3 +258,8 @@ def test_strict_open_xml_is_refused_by_name(name):
     kind = "http://purl.oclc.org/ooxml/officeDocument/relationships/officeDocument"
     with pytest.raises(Unreadable, match=r"Strict Open XML\. Save it"):
         read(name, zipped({"_rels/.rels": f'<Relationships><Relationship Type="{kind}"/></Relationships>'}))
+
+
+def test_an_inserted_file_that_word_has_not_merged_is_warned_of():
+    parsed = read("a.docx", docx(paragraph(run("Cover")) + "<w:altChunk/>"))
+    assert "Save the file again in Word" in parsed.warnings[0]

@@ -202,3 +202,13 @@ def test_mail_that_is_only_signed_is_not_called_protected():
     with pytest.raises(Unreadable, match="S/MIME signature") as caught:
         read("a.eml", b"Subject: Hi\nContent-Type: application/pkcs7-mime; smime-type=signed-data\n\nMIAG")
     assert caught.value.code == "unsupported"
+
+
+def test_mail_with_a_malformed_address_is_read_and_mail_that_is_cut_short_says_so():
+    assert read("a.eml", b'Subject: Hi\nCc: "a" <\n\nThe fee is waived.').text.endswith("The fee is waived.")
+    cut = read("a.eml", b"Content-Type: multipart/mixed; boundary=B\n\n--B\n\nThe fee is waived unl")
+    assert "ends early" in cut.warnings[0]
+
+
+def test_a_price_that_is_struck_out_stays_apart_from_the_new_one():
+    assert read("a.html", "<p>Now <s>$80</s>$50 a month.</p>").text == "Now ~~$80~~ $50 a month."
