@@ -173,11 +173,17 @@ def test_one_trace_follows_an_upload_and_one_a_question_with_no_text(collector, 
     question = traced("ask", "check", json={"question": "When is the zeppelin inspected?"})
     assert {"retrieve", "generate"} <= question.keys()
     assert "gen_ai.usage.output_tokens" in {attribute.key for attribute in question["generate"].attributes}
+    llm.play("{}")
+    schema = {"type": "object", "properties": {"when": {"type": "string"}}}
+    structured = traced(
+        "ask", "complete", json={"question": "When is the zeppelin inspected?", "schema": schema}
+    )
+    assert "gen_ai.usage.output_tokens" in {attribute.key for attribute in structured["complete"].attributes}
     assert not any(b"zeppelin" in span.SerializeToString() for span in collector.spans)
 
     families = text_string_to_metric_families(admin.send("GET", "/metrics").text)
     samples = {(s.name, *s.labels.values()): s.value for family in families for s in family.samples}
     assert samples["citewell_answers_total", "answered"] == 1
     assert samples["citewell_sentences_total", "withheld"] == 1
-    assert samples["citewell_request_seconds_count", "POST", "/api/collections/{name}/ask", "200"] == 1
+    assert samples["citewell_request_seconds_count", "POST", "/api/collections/{name}/ask", "200"] == 2
     assert samples["citewell_queue_depth", "embed"] == samples["citewell_index_lag_changes",] == 0
