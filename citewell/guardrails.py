@@ -45,6 +45,8 @@ _ORDERS = re.compile(
     | <\|(?:im_start|system|assistant|start_header_id)\|> | \[/?INST\] | <<SYS>>""",
     re.VERBOSE | re.IGNORECASE,
 )
+# Every match of _ORDERS holds one of these. Looking for them first is several times quicker, for each hit.
+_CUES = ("inst", "prompt", "override", "note", "message", "attention", "dear", "you", "<|", "<<sys")
 
 
 def credentials(text: str) -> list[tuple[int, int]]:
@@ -72,4 +74,5 @@ def mask_credentials(text: str) -> str:
 
 def addresses_model(text: str) -> bool:
     """Whether the text seems written to steer a language model that reads it."""
-    return _ORDERS.search(text) is not None
+    lowered = text.lower()
+    return any(cue in lowered for cue in _CUES) and _ORDERS.search(text) is not None
