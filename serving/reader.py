@@ -33,14 +33,14 @@ from serving.quotables import (
 )
 from serving.reading import QUESTION_TOKENS, Extract, Reading, extract, in_context, is_cut, relevance
 
-# All of these are logits, chosen on a sample of squad2 that the published figures leave out: docs/answers.md.
+# All of these are logits, chosen on samples of squad2 for the figures in docs/answers.md.
 MOST_SOURCES = 5
 MOST_READ = 3
 RELEVANCE_GAP = 5.0  # A passage this far below the best one is not read.
 GAP_WEIGHT = 0.5  # A passage that is read loses this much of its distance from the best one.
 OFF_TOPIC_WEIGHT = 1.5  # What each point of relevance below zero costs.
 ROW_ALLOWANCE = 3.0  # The reader saw no tables in training, and doubts every row.
-CONFIDENT = -0.5  # The least confidence that gives an answer.
+CONFIDENT = -1.5  # The least confidence that gives an answer.
 RUNNER_UP_GAP = 7.0  # Sentences within this of the best one are quoted with it.
 RELEVANT = 0.0  # The least relevance that gives an explanation.
 DENIED = -5.0  # Below this confidence, no prose is quoted as an explanation, however relevant.
