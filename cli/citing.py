@@ -31,9 +31,10 @@ class AnswerPrinter:
                 self._close(event)
 
     def _sentence(self, sentence: Sentence) -> None:
-        text = _one_line(sentence.text)
-        self._said.add(text)
-        line = plain(f"“{text}”" if sentence.quoted else text)
+        self._said.add(_one_line(sentence.text))
+        # Only a block of code has line breaks, and its commands must not run together.
+        is_prose = sentence.quoted and "\n" not in sentence.text
+        line = plain(f"“{sentence.text}”" if is_prose else sentence.text)
         if sentence.verdict != "supported":
             line.append(f" ({sentence.verdict})", "bold red")
         line.append(self._markers(sentence.citations), "cyan")

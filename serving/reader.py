@@ -224,7 +224,12 @@ def _state(
         return []
     best = candidates[0]
     rivals = [other for other in candidates if _disagrees(best, other, read)]
-    close = [c for c in candidates[1:] if c.confidence > best.confidence - RUNNER_UP_GAP]
+    close = [
+        other
+        for other in candidates[1:]
+        if other.confidence > best.confidence - RUNNER_UP_GAP
+        and other.found.part.text != columns(read[other.passage], other.found.part.start)
+    ]
     chosen = [(c.passage, c.found.part) for c in (best, *rivals, *close)]
     at = parts[best.passage].index(best.found.part)
     if announces(best.found.part) and not rivals:

@@ -43,3 +43,11 @@ def test_each_value_of_a_structured_answer_has_its_citation_or_its_reason(capsys
     )
     AnswerPrinter().print([answer(values=values)])
     assert "rent: 900 [1]\nterm: null (Not stated.)\n\n[1] lease.txt" in capsys.readouterr().out
+
+
+def test_quoted_code_keeps_its_lines(capsys):
+    code = Sentence(
+        text="```\ncd /srv\nls\n```", verdict="supported", score=1, citations=(SPAN,), quoted=True
+    )
+    AnswerPrinter().print([code])
+    assert capsys.readouterr().out == "```\ncd /srv\nls\n``` [1]\n"

@@ -74,6 +74,7 @@ def test_a_sentence_that_announces_a_list_brings_the_list(ask):
 def test_a_quoted_row_comes_with_the_names_of_its_columns(ask):
     quotes, (notice,) = ask("How much storage does the Premium plan have?", MANUAL)
     assert "| Premium | 500 GB |" in quotes
+    assert "| Plan | Storage |" not in quotes
     assert "Plan | Storage" in notice
 
 

@@ -12,7 +12,7 @@ import { stepItem } from "./steps.js";
 import { verdictBadge, verdictList } from "./verdicts.js";
 
 // A list item or a table's row stands on a line of its own.
-const STANDS_ALONE = /^\s*(?:[-*+–•]\s|\(?\d{1,2}[.)]\s)| \| /;
+const STANDS_ALONE = /^\s*(?:[-*+–•]\s|\(?\d{1,2}[.)]\s)| \| |\n/;
 
 export class Turn {
   #citations;
