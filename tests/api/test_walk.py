@@ -128,7 +128,7 @@ ROUTES = {
     "GET /api/suites/{suite_id}": Call(READERS),
     "DELETE /api/suites/{suite_id}": Call(WRITERS),
     "GET /api/suites/{suite_id}/cases": Call(READERS, shows=True),
-    "POST /api/suites/{suite_id}/cases": Call(ITS_MAKER, json={"answer_id": "{answer_id}"}),
+    "POST /api/suites/{suite_id}/cases": Call(ITS_MAKER, json={"answer_id": "{whole_answer_id}"}),
     "PUT /api/suites/{suite_id}/baseline": Call(WRITERS, json={"run_id": "{run_id}"}),
     "POST /api/suites/{suite_id}/runs": Call(WRITERS),
     "GET /api/suites/{suite_id}/runs": Call(READERS),

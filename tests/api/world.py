@@ -131,6 +131,10 @@ class World:
         self._post(f"/api/answers/{answer['id']}/feedback", rating="up", comment=self.party)
         return answer["id"]
 
+    def whole_answer_id(self):
+        """Asked of the whole collection, as a suite's cases are."""
+        return self["document_id"] and self._post("/api/collections/{name}/ask", question=QUESTION)["id"]
+
     def conversation_id(self):
         fields = {"question": QUESTION, "document_ids": [self["document_id"]], "conversation_id": "new"}
         return self._post("/api/collections/{name}/ask", **fields)["conversation_id"]
