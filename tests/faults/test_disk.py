@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from citewell import Unavailable
+from cli.stack.supervisor import children
 from tests.faults.holding import assert_all_is_well, assert_answers, in_the_middle_of_everything
 
 # Run as the processes' own user, since root in a container may not limit another's.
@@ -22,9 +23,9 @@ for pid in pids:
 """
 
 
-def limit_files(victim, size):
+def limit_files(processes, size):
     owned = defaultdict(list)
-    for process in victim.processes():
+    for process in processes:
         with suppress(psutil.NoSuchProcess):
             owned[process.uids().real, process.gids().real].append(process.pid)
     for owner, pids in owned.items():
@@ -33,23 +34,25 @@ def limit_files(victim, size):
 
 @contextmanager
 def full_disk(victim):
-    limit_files(victim, 0)
+    limit_files(victim.processes(), 0)
     try:
         yield
     finally:
         # Twice, for a process that a limited one started meanwhile.
-        limit_files(victim, -1)
-        limit_files(victim, -1)
+        limit_files(victim.processes(), -1)
+        limit_files(victim.processes(), -1)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux can limit a running process")
 def test_a_full_disk_refuses_new_uploads_and_loses_no_accepted_one(victim, ledger, chance):
     with ExitStack() as locks:
         finish = locks.enter_context(in_the_middle_of_everything(victim, ledger, chance))
+        # The API's disk fills first, since Postgres may stop at any moment once its own is full.
+        limit_files([children(victim.home)["api"]], 0)
+        # Too large to be kept in memory until it is stored.
+        with pytest.raises(Unavailable) as large:
+            victim.client().upload(ledger.collection, b"word " * 2**20, name="large.txt")
         with full_disk(victim):
-            # Too large to be kept in memory until it is stored.
-            with pytest.raises(Unavailable) as large:
-                victim.client().upload(ledger.collection, b"word " * 2**20, name="large.txt")
             locks.close()
             with pytest.raises(Unavailable):
                 victim.client().upload(ledger.collection, b"A few words.", name="small.txt")
