@@ -10,6 +10,7 @@ import pytest
 
 import citewell
 from citewell.settings.stack import StackSettings
+from cli import output
 from cli.stack.home import Home
 from cli.stack.postgres import prepare_postgres
 from cli.stack.supervisor import Supervisor
@@ -31,6 +32,12 @@ def pytest_configure(config):
     home = tempfile.TemporaryDirectory(prefix="citewell-test-")
     config.add_cleanup(home.cleanup)
     os.environ["CITEWELL_HOME"] = home.name
+
+
+@pytest.fixture(scope="session", autouse=True)
+def wide_terminal():
+    """What a command prints is not wrapped, whatever terminal the tests run in."""
+    output.out.width = output.err.width = 200
 
 
 @pytest.fixture

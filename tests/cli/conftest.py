@@ -7,7 +7,7 @@ from cli.main import create_app
 @pytest.fixture
 def citewell(stack):
     def run(*arguments, status=0):
-        environment = {"CITEWELL_URL": stack.url, "CITEWELL_API_KEY": stack.key, "COLUMNS": "200"}
+        environment = {"CITEWELL_URL": stack.url, "CITEWELL_API_KEY": stack.key}
         result = CliRunner().invoke(create_app(), list(map(str, arguments)), env=environment)
         assert result.exit_code == status, (result.output, result.exception)
         return result

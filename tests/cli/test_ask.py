@@ -15,7 +15,7 @@ FACT = "The monthly rent is 900 euros."
 def ask(llm_stack, llm_admin):
     name = llm_admin.put_collection(f"lease-{uuid.uuid4().hex[:12]}").name
     llm_admin.wait(llm_admin.upload(name, FACT.encode(), name="lease.txt"))
-    environment = {"CITEWELL_URL": llm_stack.url, "CITEWELL_API_KEY": llm_stack.key, "COLUMNS": "200"}
+    environment = {"CITEWELL_URL": llm_stack.url, "CITEWELL_API_KEY": llm_stack.key}
 
     def run(*options, status=0):
         command = ["ask", "What is the monthly rent?", "-c", name, *map(str, options)]

@@ -28,7 +28,7 @@ def handbook(llm_admin):
 @pytest.fixture
 def citewell(llm_stack):
     def run(*arguments, status=0):
-        environment = {"CITEWELL_URL": llm_stack.url, "CITEWELL_API_KEY": llm_stack.key, "COLUMNS": "200"}
+        environment = {"CITEWELL_URL": llm_stack.url, "CITEWELL_API_KEY": llm_stack.key}
         result = CliRunner().invoke(create_app(), list(map(str, arguments)), env=environment)
         assert result.exit_code == status, (result.output, result.exception)
         return result
