@@ -1,4 +1,4 @@
-"""Where in the original file does a range of a document's text stand?
+"""Locates a range of a document's text in the original file.
 
 All offsets are those of the whole document, in a slice too. Rows and words are many, so they are
 packed arrays; sections are few.
@@ -83,11 +83,14 @@ class Layout:
         return counts + zlib.compress(sections + b"".join(steps))
 
     @classmethod
-    def from_bytes(cls, packed: bytes) -> Self:
+    def from_bytes(cls, packed: bytes, *, boxes: bool = True) -> Self:
+        """Without `boxes` the words are left packed, which are most of a long PDF's layout."""
         if not packed:
             return cls.of()
         _, length, row_count, word_count = _COUNTS.unpack_from(packed)
-        body = zlib.decompress(packed[_COUNTS.size :])
+        word_count *= boxes
+        size = length + 4 * (_ROW_FIELDS * row_count + _WORD_FIELDS * word_count)
+        body = zlib.decompressobj().decompress(packed[_COUNTS.size :], size)
         rows, words = np.split(np.frombuffer(body[length:], "<i4"), [_ROW_FIELDS * row_count])
         sections = (
             Section(start, end, kind, page, slide, sheet, tuple(headings), header)

@@ -23,7 +23,8 @@ def get_excerpt(
     start: Annotated[int, Query(ge=0, le=MAX_START)] = 0,
     count: Annotated[int, Query(ge=0, le=MAX_COUNT)] = 10_000,
     version: Number = None,
+    tables: Annotated[bool, Query(description="Widen it to whole rows, and lay out its tables.")] = False,
 ) -> excerpts.TextRange:
     """Up to `count` code points of the text, from `start`."""
     response.headers["Cache-Control"] = "no-store"
-    return excerpts.read(app.database, caller, document_id, version, start, count)
+    return excerpts.read(app.database, caller, document_id, version, start, count, tables=tables)

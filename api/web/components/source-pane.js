@@ -4,7 +4,8 @@ import { path, withQuery } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { count, whereabouts } from "../lib/format.js";
 import { link } from "../lib/router.js";
-import { iconButton, section, table, words } from "./controls.js";
+import { iconButton, section, words } from "./controls.js";
+import { grid } from "./grid.js";
 import { icon } from "./icon.js";
 import { originalLink } from "./original.js";
 import { steeringNotice } from "./steering.js";
@@ -66,12 +67,11 @@ function passage(span, signal) {
 }
 
 function query({ sql, columns, rows, tables }) {
-  const result = table(columns.map((name) => ` ${name}`), rows.map((row) => row.map((cell) => String(cell ?? "null"))));
   const sheets = tables.map((each) => h("li", h("code", each.table), " is ", documentLink(each), each.sheet && `, sheet ${each.sheet}`));
   const body = h(
     ".source-scroll.paper",
     section("Query", h("pre", sql)),
-    section("Result", result),
+    section("Result", grid(columns, rows)),
     section("Tables", h("ul.stack", sheets)),
   );
   return ["A query over your spreadsheets", count(rows.length, "row"), body];

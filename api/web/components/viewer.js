@@ -50,7 +50,8 @@ export function viewer(span, signal) {
     const target = element.querySelector(".cited")?.getBoundingClientRect();
     if (!target) return;
     const frame = view.getBoundingClientRect();
-    view.scrollBy(target.left - frame.left - frame.width / 20, target.top - frame.top - frame.height / 3);
+    const isInSight = target.left < frame.left + frame.width / 2;
+    view.scrollBy(isInSight ? 0 : target.left - frame.left - frame.width / 5, target.top - frame.top - frame.height / 3);
   }
 
   load();

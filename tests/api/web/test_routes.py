@@ -22,7 +22,23 @@ def test_an_excerpt_counts_code_points_and_is_only_for_readers(owner, new_user, 
     document = owner.wait(owner.upload(shelf, b"\xf0\x9f\x90\x9d Bees need water.", name="bees.txt"))
     path = f"/api/documents/{document.id}/excerpt"
     found = owner.http.get(path, params={"start": 2, "count": 4}).json()
-    assert found == {"version": 1, "start": 2, "end": 6, "text": "Bees", "length": 18, "last_page": None}
+    plain = {"last_page": None, "tables": []}
+    assert found == {"version": 1, "start": 2, "end": 6, "text": "Bees", "length": 18, **plain}
     beyond = owner.http.get(path, params={"start": 99}).json()
     assert (beyond["start"], beyond["end"], beyond["text"]) == (18, 18, "")
     assert new_user().http.get(path).status_code == 404
+
+
+def test_an_excerpt_from_the_middle_of_a_sheet_has_whole_rows_and_their_columns(owner, shelf):
+    sheet = "part,note,price\n" + "".join(f"bolt {n},,{n}.50\n" for n in range(30))
+    document = owner.wait(owner.upload(shelf, sheet.encode(), name="parts.csv"))
+    text = owner.text(document.id)
+    window = {"start": text.index("lt 20"), "count": 25, "tables": True}
+    found = owner.http.get(f"/api/documents/{document.id}/excerpt", params=window).json()
+    [table] = found["tables"]
+    assert table["columns"] == ["part", "note", "price"]
+    assert [(row["number"], [text[a:b] for a, b in row["cells"]]) for row in table["rows"]] == [
+        (22, ["bolt 20", "", "20.50"]),
+        (23, ["bolt 21", "", "21.50"]),
+    ]
+    assert found["text"] == text[table["rows"][0]["start"] : table["rows"][1]["end"]]
