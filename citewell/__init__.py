@@ -18,6 +18,7 @@ from citewell.errors import (
 )
 from citewell.records.answers import Answer, Sentence, Step, Trace, Value
 from citewell.records.checks import Excerpt, Finding, Verification
+from citewell.records.collection_settings import CollectionSettings
 from citewell.records.conversations import Conversation, ConversationSummary
 from citewell.records.documents import Collection, Counts, Document, Failure
 from citewell.records.search import Hit, Results
@@ -34,6 +35,7 @@ __all__ = [
     "CitewellError",
     "Client",
     "Collection",
+    "CollectionSettings",
     "Conflict",
     "Conversation",
     "ConversationSummary",

@@ -14,6 +14,7 @@ from typing import Any
 from citewell.errors import Invalid
 from citewell.records.answers import Answer, Sentence, Step, Trace
 from citewell.records.checks import Verification
+from citewell.records.collection_settings import ConfiguredLLM
 from citewell.records.conversations import (
     Conversation,
     ConversationPage,
@@ -65,7 +66,7 @@ class Client(Transport):
         return self.request("POST", "/api/users", NewUser, json=body)
 
     def put_collection(self, name: str, *, if_match: str | None = None, **fields: Any) -> Collection:
-        """Make the collection if need be, and set any of `readers`, `writers`, `language` and `model`."""
+        """Make the collection if need be. `fields` are the route's, such as `readers` and `settings`."""
         return self.request("PUT", collection_path(name), Collection, json=fields, headers=_if(if_match))
 
     def collection(self, name: str) -> Collection:
@@ -73,6 +74,10 @@ class Client(Transport):
 
     def collections(self, *, unlisted: bool = False) -> list[Collection]:
         return self.request("GET", "/api/collections", list[Collection], params={"unlisted": unlisted})
+
+    def llms(self) -> list[ConfiguredLLM]:
+        """The LLMs that a collection's settings may name."""
+        return self.request("GET", "/api/llms", list[ConfiguredLLM])
 
     def accept_collection(self, name: str, *, accepted: bool = True) -> Collection:
         """Take a collection into the caller's default scope, or leave it out."""
@@ -233,9 +238,9 @@ class Client(Transport):
         return self._content(document_id, "/original", version)
 
     def search(
-        self, collection: Collections, query: str, *, k: int = 10, mode: Mode = "hybrid", **fields: Any
+        self, collection: Collections, query: str, *, k: int = 10, mode: Mode | None = None, **fields: Any
     ) -> Results:
-        """`fields` are the route's others, such as `filter`, `document_ids` and `rerank`."""
+        """`fields` are the route's others, such as `filter` and `rerank`. `mode` is the collection's."""
         path, named = _across(collection, "/search")
         return self.request(
             "POST", path, Results, json={"query": query, "k": k, "mode": mode, **named, **fields}

@@ -10,6 +10,7 @@ import typer
 
 from citewell import Client
 from citewell.client import DEFAULT_COLLECTION, Collections
+from citewell.records.search import Mode
 from citewell.settings import load_settings
 
 CollectionOption = Annotated[str, typer.Option("--collection", "-c", help="The collection to use.")]
@@ -26,6 +27,12 @@ AllOption = Annotated[
     bool, typer.Option("--all", help="Use your own collections, and the shares that you have accepted.")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
+ModeOption = Annotated[
+    Mode | None, typer.Option(help="Which indexes to ask.", show_default="the collection's")
+]
+RerankOption = Annotated[bool | None, typer.Option(help="Order the best hits with a cross-encoder.")]
+PassagesOption = Annotated[int | None, typer.Option(min=1, help="The most passages to draft an answer from.")]
+InstructionsOption = Annotated[str | None, typer.Option(help="The tone and language that an LLM writes in.")]
 FilterOption = Annotated[
     str | None,
     typer.Option(

@@ -27,7 +27,7 @@ class Probe:
 
 @dataclass(frozen=True)
 class Target:
-    """One collection, ready to be searched. It has no probe in keyword mode."""
+    """One collection, ready to be searched. In keyword mode, it has a probe only for the cosines."""
 
     view: View
     selection: Selection
@@ -47,10 +47,10 @@ def gather(targets: Sequence[Target], query: Query, depth: int, watch: Stopwatch
         ids, nearest = matched.ids, NO_IDS
         if probe := target.probe:
             with watch.stage("vector"):
-                nearest = target.view.vectors.nearest(
-                    probe.vector, target.selection, depth, exact=query.exact
-                )
-                ids = np.union1d(ids, nearest)
+                if query.mode != "keyword":
+                    vectors = target.view.vectors
+                    nearest = vectors.nearest(probe.vector, target.selection, depth, exact=query.exact)
+                    ids = np.union1d(ids, nearest)
                 by_model[probe.model].append((probe, *target.view.vectors.vectors(ids)))
         proposed.append(np.stack([ids, target.view.catalog.documents_of(ids)]))
         more |= max(len(matched.ids), len(nearest)) >= depth
@@ -62,7 +62,7 @@ def gather(targets: Sequence[Target], query: Query, depth: int, watch: Stopwatch
         bm25[rows], exact[rows] = matched.scores, matched.exact
     spaces = []
     for parts in by_model.values():
-        probes, embedded, vectors = zip(*parts, strict=True)
+        probes, embedded, held = zip(*parts, strict=True)
         trust = min(probe.trust for probe in probes)
-        spaces.append(Space(probes[0].vector, np.concatenate(embedded), np.concatenate(vectors), trust))
+        spaces.append(Space(probes[0].vector, np.concatenate(embedded), np.concatenate(held), trust))
     return Pool(ids, documents, bm25, exact, spaces), more

@@ -58,7 +58,7 @@ def fuse(pool: Pool, mode: Mode) -> Scores:
     bm25 = np.nan_to_num(pool.bm25)
     scores = bm25 / bm25.max(initial=1e-9) if mode == "keyword" else KEYWORD_SHARE * _scaled(bm25)
     for space in pool.spaces:
-        if not len(rows := pool.rows(space)):
+        if mode == "keyword" or not len(rows := pool.rows(space)):
             continue
         keyword, share = scores[rows], (1 - KEYWORD_SHARE) * space.trust
         fused = keyword + share * _scaled(space.vectors @ space.query)

@@ -1,18 +1,20 @@
 """From a query to passages: catch up, narrow to what the caller may see, propose, fuse and read."""
 
+import copy
 import logging
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from citewell.errors import CitewellError, Invalid
 from citewell.passages import Passage
-from citewell.records.search import Query, Results
+from citewell.records.collection_settings import shared_mode
+from citewell.records.search import KEYWORD_BACKEND, Query, Results
 from citewell.settings import Settings
 from citewell.store.access import Caller
 from citewell.store.database import Database
@@ -76,6 +78,13 @@ class Searcher:
         self._scopes = Scopes(database)
         self._prober = Prober(settings, database)
         self._followers = Followers(settings, database, self._load_model)
+        self._overrides: Mapping[str, Any] = {}
+
+    def overriding(self, settings: Mapping[str, Any]) -> Self:
+        """A searcher of the same indexes, for which these settings stand in for each collection's own."""
+        other = copy.copy(self)
+        other._overrides = settings
+        return other
 
     def search(self, caller: Caller, collections: Sequence[str], query: Query) -> Found:
         """Sees every change that was committed before the call."""
@@ -85,21 +94,22 @@ class Searcher:
             return Found((), "", (), {})
         watch = Stopwatch()
         with watch.stage("total"):
-            rerank = self._settings.rerank if query.rerank is None else query.rerank
-            wanted = replace(query, k=max(query.k, RERANK_DEPTH)) if rerank else query
             for _ in range(TRIES):
                 views, selections = self._visible(caller, collections, query, watch)
+                query = self._settled(query, views)
+                wanted = replace(query, k=max(query.k, RERANK_DEPTH)) if query.rerank else query
                 with self._turns.take():
                     targets, notices = self._targets(views, selections, query, watch)
                     pool, page = self._page(caller, targets, wanted, watch)
                 if not page.is_overtaken:
                     break
             passages = page.passages
-            if rerank:
+            if query.rerank:
                 with watch.stage("rerank"):
                     exact = dict(zip(pool.ids.tolist(), pool.exact.tolist(), strict=True))
                     passages = reranked(load_reranker(self._settings), query.text, passages, exact)
-        backends = {target.view.vectors.backend if target.probe else "tantivy" for target in targets}
+        by_vector = query.mode != "keyword"
+        backends = {t.view.vectors.backend if by_vector and t.probe else KEYWORD_BACKEND for t in targets}
         return Found(tuple(passages[: query.k]), "+".join(sorted(backends)), tuple(notices), watch.seconds)
 
     def resembling(self, caller: Caller, collections: Sequence[str], word: str) -> list[Passage]:
@@ -137,6 +147,16 @@ class Searcher:
                 selections.append(view.catalog.select(scope))
         return visible, selections
 
+    def _settled(self, query: Query, views: Sequence[Searched]) -> Query:
+        """With what it leaves open as the collections' settings have it. One that reranks is enough."""
+        own = [each.source.settings for each in views]
+        if self._overrides:
+            own = [each.changed(self._overrides) for each in own]
+        rerank = query.rerank
+        if rerank is None:
+            rerank = any(self._settings.rerank if each.rerank is None else each.rerank for each in own)
+        return replace(query, mode=query.mode or shared_mode(own), rerank=rerank)
+
     def _targets(
         self,
         views: Sequence[Searched],
@@ -146,7 +166,7 @@ class Searcher:
     ) -> tuple[list[Target], list[str]]:
         probes: Sequence[Probe | None] = [None] * len(views)
         notices: list[str] = []
-        if query.mode != "keyword":
+        if query.mode != "keyword" or query.cosines:
             with watch.stage("embed"):
                 probes, notices = self._prober.probes(query.text, views)
             gpu = self._followers.gpu
@@ -168,7 +188,7 @@ class Searcher:
     def _read(self, caller: Caller, pool: Pool, query: Query, watch: Stopwatch) -> _Page:
         """Read down the ranking until no unread candidate could enter the page."""
         with watch.stage("fuse"):
-            scores = fuse(pool, query.mode)
+            scores = fuse(pool, query.mode or "hybrid")
             parts = {"keyword": pool.bm25, "vector": pool.cosines()}
             ranking = np.lexsort((pool.ids, -parts["vector"], -scores))
             order = _capped(ranking.tolist(), pool, query.per_document)

@@ -1,12 +1,13 @@
 """What the indexes read from Postgres: which generations exist, what changed in one, its text and vectors."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from psycopg import sql
 
+from citewell.records.collection_settings import CollectionSettings
 from citewell.store.access import Caller, readable
 from citewell.store.database import Database, missing
 from citewell.store.generations import Generation, Recipe
@@ -18,7 +19,7 @@ from ingest.chunks import embedded_input
 BATCH = 5000
 
 _SOURCES = sql.SQL(
-    """SELECT c.name, c.language, c.change, i.epoch::text, g.id, g.collection_id,
+    """SELECT c.name, c.language, c.change, c.settings, i.epoch::text, g.id, g.collection_id,
               g.model, g.revision, g.prompts, g.dimensions, g.chunker
        FROM collections c JOIN generations g ON g.collection_id = c.id, installation i WHERE {}"""
 )
@@ -33,6 +34,7 @@ class Source:
     language: str | None
     epoch: str
     change: int
+    settings: CollectionSettings = field(default_factory=CollectionSettings)
 
     @property
     def key(self) -> str:
@@ -137,6 +139,5 @@ def _source(row: Any) -> Source:
         dimensions=row.dimensions,
         chunker=row.chunker,
     )
-    return Source(
-        row.name, Generation(row.id, row.collection_id, recipe), row.language, row.epoch, row.change
-    )
+    generation, settings = Generation(row.id, row.collection_id, recipe), CollectionSettings(**row.settings)
+    return Source(row.name, generation, row.language, row.epoch, row.change, settings)

@@ -5,15 +5,17 @@ from collections.abc import Generator as Stream
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from citewell.errors import Invalid
 from citewell.records.answers import Answer, Question, Sentence, Sources, Step
 from citewell.settings import Settings
+from citewell.store import collection_settings
 from citewell.store.access import Caller
 from index.stopwatch import Stopwatch
 from serving.agent.method import Agent
 from serving.checking import Checker
+from serving.choices import NOT_READ, Choices
 from serving.composing import compose, sources_of, trace_of
 from serving.llm import LLM
 from serving.loading import load_quoter, load_synonyms
@@ -34,20 +36,30 @@ from serving.writing.writer import Writer
 
 Event = Step | Sources | Sentence | Answer
 
+NO_AGENT = (
+    "The agent needs an LLM to choose its steps: set CITEWELL_LLM_URL, or `llm` in the collection's settings."
+)
+SEVERAL_LLMS = (
+    "These collections use different LLMs. With `agent` or `schema`, ask only those that share one."
+)
+
+
+class _Chosen(NamedTuple):
+    """The `generator` is the LLM if there is one: its outage is reported, and never hidden behind quotes."""
+
+    method: Method
+    generator: Writer | Quoter
+    notices: tuple[str, ...] = ()
+
 
 @dataclass(frozen=True)
 class Answerer:
     settings: Settings
     toolbox: Toolbox
     quoter: Quoter
-    writer: Writer | None
+    llms: Mapping[str, LLM]
     checker: Checker
     synonyms: Synonyms
-
-    @property
-    def generator(self) -> str:
-        """The LLM if one is set. An outage of it is reported as one, and never hidden behind quotes."""
-        return (self.writer or self.quoter).name
 
     def answer(
         self,
@@ -74,20 +86,31 @@ class Answerer:
             database, caller, collections, question, conversation_id=conversation_id, follows=follows
         )
         with recording, watch.stage("total"):
+            # A follow-up is rewritten from earlier answers, so their collections have a say in the LLM.
+            involved = self.choices(caller, [*recording.collections, *recording.cited_earlier], question)
+            choices = involved.among(recording.collections)
+            question, history = choices.question, [*earlier, *recording.messages]
             with watch.stage("rewrite"):
-                history = [*earlier, *recording.messages]
-                request = self.understand(caller, recording.collections, question, history, cancelled)
-            method = self._method(request, agent=agent, schema=schema)
+                writer = involved.writer()
+                request = self.understand(caller, recording.collections, question, history, cancelled, writer)
             with watch.stage("steps" if agent else "search"):
+                method, generator, notices = self._method(request, choices, agent=agent, schema=schema)
                 yield from method.steps()
-                gathered = replace(method.gather(), lent=request.lent)
-            yield (sources := sources_of(question, request, gathered, self.generator))
+                gathered = method.gather()
+            notices = (*gathered.notices, *choices.notices, *notices)
+            gathered = replace(gathered, lent=request.lent, notices=notices)
+            yield (sources := sources_of(question, request, gathered, generator.name))
             with watch.stage("draft"):
                 grounded = yield from recording.noting(sources, gathered, method.draft(gathered))
         answer = compose(question, sources, gathered, grounded, watch.seconds, mask=request.mask)
         if store:
             answer = recording.save(answer, trace_of(sources, grounded, self.checker.name), gathered)
         yield answer
+
+    def choices(self, caller: Caller, collections: Sequence[str], question: Question) -> Choices:
+        stored = collection_settings.read(self.toolbox.database, caller, collections)
+        settings = {name: each.changed(question.overrides) for name, each in stored.items()}
+        return Choices(question, settings, self.llms, self.settings)
 
     def understand(
         self,
@@ -96,11 +119,12 @@ class Answerer:
         question: Question,
         history: Sequence[Mapping[str, str]],
         cancelled: threading.Event,
+        writer: Writer | None = None,
     ) -> Request:
         """Corrects the question's typos, and relates it to the conversation."""
         resembling = partial(self.toolbox.searcher.resembling, caller, collections)
         text, lent = corrected(question.text, self.quoter.weigher.vocabularies, resembling)
-        rewriter = Rewriter(self.writer.llm, self.settings.history_tokens) if self.writer else None
+        rewriter = Rewriter(writer.llm, self.settings.history_tokens) if writer else None
         weights = self.quoter.weights.follow_up
         asked = relate(text, history, weights, rewriter, user=f"user:{caller.id}", cancelled=cancelled)
         return Request(
@@ -113,22 +137,37 @@ class Answerer:
             cancelled=cancelled,
         )
 
-    def _method(self, request: Request, *, agent: bool, schema: dict[str, Any] | None) -> Method:
+    def _method(
+        self, request: Request, choices: Choices, *, agent: bool, schema: dict[str, Any] | None
+    ) -> _Chosen:
+        toolbox = replace(self.toolbox, searcher=self.toolbox.searcher.overriding(request.question.overrides))
+        if (agent or schema is not None) and not choices.share_an_llm:
+            raise Invalid(SEVERAL_LLMS, code="several_llms")
+        writer = choices.writer()
         if schema is not None:
             if agent or request.question.unsupported == "flag":
                 other = "`agent`" if agent else "`unsupported: flag`"
                 raise Invalid(f"`schema` cannot be combined with {other}.", code="unsupported_field")
-            filler: Filler = Proposer(self.writer) if self.writer else Copier(self.quoter)
-            return Structured(request, read_schema(schema), self.toolbox.searcher, filler, self.checker)
-        if agent and self.writer is None:
-            raise Invalid("The agent needs an LLM to choose its steps: set CITEWELL_LLM_URL.", code="no_llm")
-        if agent and self.writer and request.collections:
-            return Agent(request, self.toolbox, self.writer, self.checker, self.settings)
-        quoted = Quoted(request, self.toolbox, self.quoter, self.synonyms)
-        return Written(quoted, self.writer, self.checker) if self.writer else quoted
+            filler: Filler = Proposer(writer) if writer else Copier(self.quoter)
+            structured = Structured(request, read_schema(schema), toolbox.searcher, filler, self.checker)
+            return _Chosen(structured, writer or self.quoter)
+        if agent and writer is None:
+            raise Invalid(NO_AGENT, code="no_llm")
+        if agent and writer and request.collections:
+            return _Chosen(Agent(request, toolbox, writer, self.checker, self.settings), writer)
+        return self._plain(Quoted(request, toolbox, self.quoter, self.synonyms), choices)
+
+    def _plain(self, quoted: Quoted, choices: Choices) -> _Chosen:
+        """Where the collections differ, the one with the best passage says who writes, and how."""
+        found = [] if choices.share_a_writer else [each.collection for each in quoted.gather().passages]
+        writer = choices.writer(*found[:1])
+        if writer is None:
+            return _Chosen(quoted, self.quoter)
+        notices = tuple(NOT_READ.format(name) for name in dict.fromkeys(found) if name in writer.barred)
+        return _Chosen(Written(quoted, writer, self.checker), writer, notices)
 
 
 def load_answerer(settings: Settings, toolbox: Toolbox, checker: Checker) -> Answerer:
-    writer = Writer(LLM(settings), settings) if settings.llm_url else None
+    llms = {name: LLM(settings, name) for name in settings.llm_names}
     synonyms = load_synonyms(settings, checker)
-    return Answerer(settings, toolbox, load_quoter(settings), writer, checker, synonyms)
+    return Answerer(settings, toolbox, load_quoter(settings), llms, checker, synonyms)

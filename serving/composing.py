@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from citewell.guardrails import mask_credentials
 from citewell.records.answers import Answer, Question, Sentence, Sources, Trace
+from citewell.records.search import KEYWORD_BACKEND
 from citewell.records.tables import QueryCitation
 from citewell.text.markup import ITEM
 from serving.masking import masked_hit
@@ -125,6 +126,8 @@ def _why_not(question: Question, gathered: Gathered, grounded: Grounded) -> str:
     if grounded.reason or gathered.absent:
         return grounded.reason or f"No document that was searched mentions {gathered.absent}."
     if not gathered.nearest:
+        if gathered.backend == KEYWORD_BACKEND:
+            return "The search was by keyword alone, and no passage has any of the question's words."
         if question.filter or question.document_ids is not None:
             return (
                 "There was nothing to search: no document that you can read matches the filter or selection."

@@ -51,7 +51,7 @@ def fetch_in_background(settings: Settings) -> None:
 
 def _can_wait(settings: Settings) -> list[tuple[str, Task]]:
     """Quoted answers need no checker. A model that was chosen by name is fetched first, to show a mistake."""
-    return [] if settings.llm_url or settings.checker_model else checker_weights(settings)
+    return [] if settings.llm_names or settings.checker_model else checker_weights(settings)
 
 
 def missing_models(settings: Settings) -> list[str]:

@@ -64,6 +64,12 @@ class Recording:
             )
         ]
 
+    @property
+    def cited_earlier(self) -> set[str]:
+        """The collections whose text `messages` may hold."""
+        sentences = (sentence for turn in self.turns for sentence in turn.answer.sentences)
+        return {citation.collection for sentence in sentences for citation in sentence.citations}
+
     def __enter__(self) -> None:
         if self.conversation_id:
             self._write(self._unfinished(), Trace(sources=()), Basis())

@@ -1,6 +1,7 @@
 """Real services for every test: Postgres, Valkey and the whole local stack, on free ports."""
 
 import gc
+import json
 import os
 import tempfile
 import uuid
@@ -170,16 +171,21 @@ def admin(stack):
 def llm_stack(sources_allow):
     """A shared stack whose generator is scripted: see `llm`. It gives up on one that is silent for 5 s.
 
-    `.webhook.posts` holds what it has posted about failed eval runs.
+    `.webhook.posts` holds what it has posted about failed eval runs. `.other` is the LLM named `other`.
     """
     with (
         ScriptedLLM() as scripted,
+        ScriptedLLM() as other,
         Webhook() as webhook,
         Stack(
-            llm_url=scripted.url, llm_timeout=5, eval_webhook_url=webhook.url, sources_allow=sources_allow
+            llm_url=scripted.url,
+            llms=json.dumps({"other": {"url": other.url, "model": "second", "api_key": "its own key"}}),
+            llm_timeout=5,
+            eval_webhook_url=webhook.url,
+            sources_allow=sources_allow,
         ) as shared,
     ):
-        shared.llm, shared.webhook = scripted, webhook
+        shared.llm, shared.other, shared.webhook = scripted, other, webhook
         yield shared.start()
 
 
@@ -194,3 +200,10 @@ def llm(llm_stack):
     llm_stack.llm.play(Reply("This test gave the generator no script.", status=400))
     yield llm_stack.llm
     llm_stack.llm.resume.set()
+
+
+@pytest.fixture
+def other_llm(llm_stack):
+    """The LLM that `llm_stack` has under the name `other`."""
+    llm_stack.other.play(Reply("This test gave the other LLM no script.", status=400))
+    return llm_stack.other

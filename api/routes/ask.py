@@ -9,6 +9,7 @@ from fastapi import APIRouter, Request
 from fastapi.responses import StreamingResponse
 from pydantic import Field, field_validator
 
+from api.collection_settings import Instructions, LLMName, Passages
 from api.dependencies import App, Reader
 from api.fields import Body, Storable, Text
 from api.relay import Relay, event_stream
@@ -16,7 +17,9 @@ from api.routes.search import MAX_COLLECTIONS
 from api.services import Services
 from citewell.errors import Invalid
 from citewell.records.answers import Answer, Question, Trace
+from citewell.records.collection_settings import NO_LLM
 from citewell.records.conversations import QuestionScope
+from citewell.records.search import Mode
 from citewell.store import answers, conversations
 from citewell.store.access import Caller
 from serving.answering import Event
@@ -48,7 +51,15 @@ class Ask(Body):
     unsupported: Literal["withhold", "flag"] = "withhold"
     """What becomes of a sentence that fails its check: `flag` shows it, with its verdict."""
     strict: bool = False
-    """Check against the strict threshold, which lets less through."""
+    """Check against the strict threshold, which lets less through. A strict collection always does."""
+    mode: Mode | None = None
+    """In place of the collection's setting, as are `rerank` and `instructions`."""
+    rerank: bool | None = None
+    instructions: Instructions | None = Field(None, examples=[None])
+    passages: Passages | None = None
+    """Draft from at most this many passages, and never from more than the collection allows."""
+    llm: LLMName | None = Field(None, examples=[None])
+    """`none` answers with quotes. Only its owner chooses which LLM a collection's text is sent to."""
     conversation_id: Text | None = Field(None, examples=[None])
     """An earlier answer's `conversation_id`, to follow it up, or `new` to start a conversation.
     A follow-up keeps the `filter` and `document_ids` that it leaves out, and null clears them."""
@@ -65,6 +76,15 @@ class Ask(Body):
         if not question.strip():
             raise ValueError("it is blank")
         return question.strip()
+
+    @field_validator("llm")
+    @classmethod
+    def _no_other_llm(cls, llm: str | None) -> str | None:
+        if llm not in (None, NO_LLM):
+            raise ValueError(
+                f"a request may say only {NO_LLM!r}, since a collection's settings choose its LLM"
+            )
+        return llm
 
     def earlier(self) -> list[dict[str, str]]:
         said = (
@@ -142,6 +162,8 @@ async def _answer(
             document_ids=scope.document_ids,
             unsupported=body.unsupported,
             strict=body.strict,
+            most_passages=body.passages,
+            overrides=body.model_dump(include={"mode", "rerank", "instructions", "llm"}, exclude_none=True),
         )
         return app.answerer.answer(
             caller,

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
+from api.collection_settings import SettingsFields
 from api.dependencies import App, Reader, Writer
 from api.etags import IfMatch, tagged
 from api.fields import Body, Principals, Text
@@ -34,6 +35,8 @@ class CollectionFields(Body):
     """Leave the collection out of lists."""
     owner: Text | None = None
     """Hand the collection over. The old owner keeps only what `readers` and `writers` give them."""
+    settings: SettingsFields | None = None
+    """How it is searched and answered from. Only its owner may change them."""
 
 
 @router.get("")
@@ -52,7 +55,7 @@ def put_collection(
     fields: CollectionFields | None = None,
     if_match: IfMatch = None,
 ) -> Collection:
-    """Make a collection, private to its maker, or change whom it is shared with."""
+    """Make a collection, private to its maker, or change its settings or whom it is shared with."""
     fields = fields or CollectionFields()
     given = fields.model_fields_set
     model = embedder_named(fields.model or app.settings.embedding_model)
@@ -73,6 +76,7 @@ def put_collection(
         language=fields.language if "language" in given else KEEP,
         unlisted=KEEP if fields.unlisted is None else fields.unlisted,
         owner=fields.owner or KEEP,
+        settings=fields.settings.changes(app.settings) if fields.settings else KEEP,
         if_match=if_match,
     )
     note(request, **fields.model_dump(exclude_unset=True))

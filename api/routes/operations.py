@@ -1,5 +1,6 @@
 """Routes for whoever runs Citewell: health, the audit log and metrics."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
@@ -9,6 +10,7 @@ from api.dependencies import Admin, App
 from api.fields import Text
 from api.gauges import gauges
 from citewell import __version__
+from citewell.records.collection_settings import DEFAULT_LLM
 from citewell.records.operations import AuditEntry, Health, ServiceHealth
 from citewell.store import audit, health
 
@@ -24,12 +26,14 @@ def get_health(app: App, _: Admin) -> Health:
     with app.database.system() as connection:
         queues, workers = health.queues(connection), health.workers(connection)
         failed = [source for source in health.sources(connection) if source.problem]
+    llms = _llms(app)
     return Health(
         version=__version__,
         queues=tuple(queues),
         workers=tuple(workers),
         broker=ServiceHealth(name="broker", problem=app.nudger.problem()),
-        generator=_generator(app),
+        generator=llms.pop(DEFAULT_LLM, ServiceHealth(name=app.answerer.quoter.name, problem=None)),
+        llms=llms,
         failed_sources=tuple(
             ServiceHealth(name=f"{s.collection}/{s.name}", problem=s.problem) for s in failed
         ),
@@ -57,7 +61,9 @@ def get_metrics(app: App, _: Admin) -> Response:
     return Response(generate_latest() + generate_latest(gauges(app)), media_type=CONTENT_TYPE_LATEST)
 
 
-def _generator(app: App) -> ServiceHealth:
-    if writer := app.answerer.writer:
-        return writer.llm.health(GENERATOR_SECONDS)
-    return ServiceHealth(name=app.answerer.generator, problem=None)
+def _llms(app: App) -> dict[str, ServiceHealth]:
+    llms = app.answerer.llms
+    with ThreadPoolExecutor(max(1, len(llms))) as threads:
+        return dict(
+            zip(llms, threads.map(lambda llm: llm.health(GENERATOR_SECONDS), llms.values()), strict=True)
+        )

@@ -27,7 +27,8 @@ class Search(Body):
     query: Annotated[Text, Field(max_length=MAX_QUERY_CHARACTERS, examples=["notice period"])]
     """Plain words. A chunk that holds a "quoted phrase" or an identifier goes before those that don't."""
     k: Annotated[int, Field(ge=1, le=MAX_HITS)] = 10
-    mode: Mode = "hybrid"
+    mode: Mode | None = None
+    """By default as the collection's settings say, and `hybrid` among collections that differ."""
     filter: Annotated[
         dict[str, Any] | None, Field(examples=[{"type": "gte", "key": "year", "value": 2025}])
     ] = None
@@ -36,7 +37,7 @@ class Search(Body):
         None
     )
     rerank: bool | None = None
-    """Have a cross-encoder reorder the best hits; by default, as CITEWELL_RERANK says."""
+    """Have a cross-encoder reorder the best hits; by default, if any collection's settings say so."""
     per_document: Annotated[int | None, Field(ge=1, examples=[None])] = None
     """The most hits that one document may have."""
     exact: bool = False

@@ -27,6 +27,8 @@ class Question:
     unsupported: Literal["withhold", "flag"] = "withhold"
     strict: bool = False
     most_passages: int | None = None
+    overrides: dict[str, Any] = field(default_factory=dict)
+    """Settings that stand in for its collections' own. Whoever sets one has checked that the asker may."""
 
 
 @dataclass(frozen=True, kw_only=True)

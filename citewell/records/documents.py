@@ -1,9 +1,11 @@
 """Collections, and the documents in them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum
 from typing import Any, Final, Literal
+
+from citewell.records.collection_settings import CollectionSettings
 
 Status = Literal["queued", "parsing", "embedding", "ready", "failed"]
 
@@ -46,6 +48,7 @@ class Collection:
     counts: Counts
     created_at: datetime
     etag: str
+    settings: CollectionSettings = field(default_factory=CollectionSettings)
     in_default_scope: bool = False
     """Whether the caller's questions that name no collection are asked of this one."""
     awaits_acceptance: bool = False

@@ -1,6 +1,6 @@
 """What administrators see of a running system."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -56,3 +56,5 @@ class Health:
     generator: ServiceHealth
     failed_sources: tuple[ServiceHealth, ...] = ()
     """Each source whose last sync failed, as COLLECTION/SOURCE."""
+    llms: dict[str, ServiceHealth] = field(default_factory=dict)
+    """Those of CITEWELL_LLMS, by name."""

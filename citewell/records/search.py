@@ -6,20 +6,25 @@ from typing import Any, Literal
 from citewell.records.spans import Span
 
 Mode = Literal["hybrid", "keyword", "vector"]
+KEYWORD_BACKEND = "tantivy"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Query:
-    """What to look for, and among which documents. `exact` compares every vector, with no graph."""
+    """What to look for, and among which documents. `exact` compares every vector, with no graph.
+
+    A `mode` or `rerank` of None is the collections' own. With `cosines`, keyword hits have that score too.
+    """
 
     text: str
     k: int = 10
-    mode: Mode = "hybrid"
+    mode: Mode | None = None
     filter: dict[str, Any] | None = None
     document_ids: tuple[str, ...] | None = None
     rerank: bool | None = None
     per_document: int | None = None
     exact: bool = False
+    cosines: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

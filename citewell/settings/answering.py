@@ -1,17 +1,47 @@
 """Who drafts the answers."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    field_validator,
+)
+from pydantic_core import from_json
+from pydantic_settings import NoDecode
 
+from citewell.records.collection_settings import DEFAULT_LLM, NO_LLM
 from citewell.settings.section import Section
 
 LLMProfile = Literal["vllm", "vllm-mistral", "ollama", "openai", "openai-reasoning"]
+MOST_SOURCES = 50
+
+_URL = r"^https?://[^/\s]+"
+_Name = Annotated[str, Field(pattern=r"^\w[\w.-]{0,63}$")]
+_Json = BeforeValidator(lambda given: from_json(given) if isinstance(given, str) else given)
+
+
+class LLMServer(BaseModel):
+    """One of CITEWELL_LLMS. Each field stands in for the variable CITEWELL_LLM_ of that name."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    url: str = Field(pattern=_URL)
+    model: str | None = None
+    api_key: SecretStr | None = None
+    profile: LLMProfile | None = None
+    context_tokens: PositiveInt = 4096
 
 
 class AnsweringSettings(Section):
-    llm_url: str | None = Field(default=None, pattern=r"^https?://[^/\s]+")
+    llm_url: str | None = Field(default=None, pattern=_URL)
     """An OpenAI-compatible server, ending in `/v1`. Without one, answers are quoted from the sources."""
     llm_model: str | None = None
     """The model to ask for; by default, the one that the server offers."""
@@ -29,8 +59,10 @@ class AnsweringSettings(Section):
     """The longest answer that the model may write."""
     llm_reasoning_tokens: NonNegativeInt = 4096
     """Further tokens for a model that reasons though it is asked not to, up to half of its context."""
-    llm_sources: int = Field(default=8, ge=1, le=50)
-    """The most passages that go into a prompt."""
+    llm_sources: int = Field(default=8, ge=1, le=MOST_SOURCES)
+    """The most passages that go into a prompt, unless a collection's settings say."""
+    llms: Annotated[dict[_Name, LLMServer], NoDecode, _Json] = Field(default_factory=dict)
+    """More LLMs for collections to name, as JSON: `{NAME: {url, model, api_key, profile, context_tokens}}`."""
     reader_model: str = "deepset/roberta-base-squad2"
     """The extractive reader that points at the words of an answer, by name or folder."""
     reader_ranking_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
@@ -47,3 +79,20 @@ class AnsweringSettings(Section):
     """How many questions and texts to verify an API process has in hand. One user gets three quarters."""
     question_seconds: PositiveFloat | None = None
     """How long a question may take in all: by default 480, or more with the LLM's and the agent's limits."""
+
+    @field_validator("llms")
+    @classmethod
+    def _names_are_free(cls, llms: dict[str, LLMServer]) -> dict[str, LLMServer]:
+        if taken := llms.keys() & {DEFAULT_LLM, NO_LLM}:
+            raise ValueError(f"the name {min(taken)!r} has a meaning of its own. Choose another")
+        return llms
+
+    @property
+    def llm_names(self) -> list[str]:
+        return [DEFAULT_LLM] * bool(self.llm_url) + list(self.llms)
+
+    def with_llm(self, name: str) -> Self:
+        """These settings with that LLM in the default's place. It never inherits the default's key."""
+        if name == DEFAULT_LLM:
+            return self
+        return self.model_copy(update={f"llm_{field}": value for field, value in self.llms[name]})

@@ -1,17 +1,19 @@
 """The life of a collection, and what a caller may do with one."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from psycopg import sql
+from psycopg.types.json import Jsonb
 
 from citewell.errors import Conflict, Forbidden, Invalid
 from citewell.languages import language_code
 from citewell.principals import checked_principals
+from citewell.records.collection_settings import CollectionSettings
 from citewell.records.documents import KEEP, Collection, Contents, Counts, Keep
-from citewell.store import default_scope, generations, users
+from citewell.store import collection_settings, default_scope, generations, users
 from citewell.store.access import Caller, readable
 from citewell.store.changes import record_change
 from citewell.store.database import Connection, Database, missing
@@ -75,9 +77,10 @@ def put(
     language: str | Keep | None = KEEP,
     unlisted: bool | Keep = KEEP,
     owner: str | Keep = KEEP,
+    settings: Mapping[str, Any] | Keep = KEEP,
     if_match: str | None = None,
 ) -> Collection:
-    """Make the collection if the name is free, then apply the fields given.
+    """Make the collection if the name is free, then apply the fields given, and the changes in `settings`.
 
     `recipe` loads a model, so it is called only for a new collection, and outside any transaction.
     """
@@ -105,6 +108,8 @@ def put(
             raise Conflict(f"The name {name!r} is taken. Choose another.", code="name_taken")
         if owner is not KEEP:
             given["owner_id"] = users.id_of(connection, owner)
+        if settings is not KEEP:
+            given["settings"] = collection_settings.changed(connection, grant.id, settings)
         fields = {field: value for field, value in given.items() if value is not KEEP}
         _update(connection, caller, grant, fields)
         return _describe(connection, caller, sql.SQL("c.id = {}").format(grant.id))[0]
@@ -169,7 +174,8 @@ def _create(connection: Connection, caller: Caller, name: str, recipe: generatio
 
 def _update(connection: Connection, caller: Caller, grant: Grant, fields: dict[str, object]) -> None:
     [current] = connection.execute(
-        "SELECT readers, writers, language, unlisted, owner_id FROM collections WHERE id = %s", (grant.id,)
+        "SELECT readers, writers, language, unlisted, owner_id, settings FROM collections WHERE id = %s",
+        (grant.id,),
     )
     changed = {field: value for field, value in fields.items() if value != getattr(current, field)}
     if not changed:
@@ -177,8 +183,9 @@ def _update(connection: Connection, caller: Caller, grant: Grant, fields: dict[s
     grant.require("owner")
     shared_before = default_scope.shared_with(connection, grant.id)
     assignments = sql.SQL(", ").join(sql.SQL("{} = %s").format(sql.Identifier(field)) for field in changed)
+    values = (Jsonb(value) if isinstance(value, dict) else value for value in changed.values())
     connection.execute(
-        sql.SQL("UPDATE collections SET {} WHERE id = %s").format(assignments), (*changed.values(), grant.id)
+        sql.SQL("UPDATE collections SET {} WHERE id = %s").format(assignments), (*values, grant.id)
     )
     default_scope.note_shares(connection, caller, grant.id, shared_before)
     record_change(connection, grant.id)
@@ -201,7 +208,7 @@ def _describe(connection: Connection, caller: Caller, condition: sql.Composable)
     """The collections that meet `condition`, with the caller's role in each and their counts."""
     query = sql.SQL(
         """SELECT c.name, u.name AS owner, {role} AS role, c.readers, c.writers, c.language,
-                  g.model, c.created_at, c.endorsed,
+                  g.model, c.created_at, c.endorsed, c.settings,
                   {included} AS in_default_scope, {awaits} AS awaits_acceptance,
                   (SELECT coalesce(jsonb_object_agg(status, n), '{{}}') FROM (
                        SELECT d.status, count(*) AS n FROM documents d
@@ -221,7 +228,12 @@ def _describe(connection: Connection, caller: Caller, condition: sql.Composable)
         Collection(
             **row._asdict()
             | {"readers": tuple(row.readers), "writers": tuple(row.writers), "counts": Counts(**row.counts)}
-            | {"etag": etag_of(row.created_at.timestamp(), row.owner, row.readers, row.writers, row.language)}
+            | {"settings": CollectionSettings(**row.settings), "etag": _etag(row)}
         )
         for row in connection.execute(query)
     ]
+
+
+def _etag(row: Any) -> str:
+    made = row.created_at.timestamp()
+    return etag_of(made, row.owner, row.readers, row.writers, row.language, row.settings)

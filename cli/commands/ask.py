@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from citewell import Client, Invalid
+from citewell.records.collection_settings import NO_LLM
 from cli import mirror
 from cli.citing import AnswerPrinter
 from cli.folders import list_files
@@ -17,7 +18,11 @@ from cli.options import (
     AllOption,
     CollectionsOption,
     FilterOption,
+    InstructionsOption,
     JsonOption,
+    ModeOption,
+    PassagesOption,
+    RerankOption,
     chosen_collections,
     json_object,
     open_client,
@@ -37,6 +42,11 @@ def ask(
     filter: FilterOption = None,
     strict: Annotated[bool, typer.Option("--strict", help="Check against the strict threshold.")] = False,
     flag: Annotated[bool, typer.Option("--flag", help="Show and flag what would be withheld.")] = False,
+    mode: ModeOption = None,
+    rerank: RerankOption = None,
+    passages: PassagesOption = None,
+    instructions: InstructionsOption = None,
+    no_llm: Annotated[bool, typer.Option("--no-llm", help="Answer with quotes, and ask no LLM.")] = False,
     agent: Annotated[
         bool, typer.Option("--agent", help="Let the LLM search, read and query in steps.")
     ] = False,
@@ -51,8 +61,13 @@ def ask(
     """Print an answer in which every sentence cites its source and has been checked against it."""
     if not question.strip():
         raise typer.BadParameter("it is empty.", param_hint="QUESTION")
-    if each and (agent or schema):
-        raise typer.BadParameter("it cannot be used with --agent or --schema.", param_hint="--each")
+    given = {"mode": mode, "rerank": rerank, "passages": passages, "instructions": instructions}
+    overrides = {name: value for name, value in given.items() if value is not None}
+    overrides |= {"llm": NO_LLM} if no_llm else {}
+    if each and (agent or schema or overrides):
+        raise typer.BadParameter(
+            "it asks as the collection is set, and with no --agent or --schema.", param_hint="--each"
+        )
     if csv and not (each and csv.parent.is_dir()):
         raise typer.BadParameter("it needs --each, and a folder that exists.", param_hint="--csv")
     among = chosen_collections(collections, everything=everything)
@@ -64,6 +79,7 @@ def ask(
         "filter": json_object(filter, "--filter"),
         "strict": strict,
         "unsupported": "flag" if flag else "withhold",
+        **overrides,
     }
     if agent:
         fields["agent"] = True

@@ -1,5 +1,6 @@
 """`citewell collections`."""
 
+from dataclasses import asdict
 from typing import Annotated, Any
 
 import typer
@@ -8,10 +9,18 @@ from rich.table import Table
 from citewell import Collection
 from citewell.client import collection_path
 from citewell.records.documents import Contents
-from cli.options import JsonOption, comma_separated, open_client
+from citewell.records.search import Mode
+from cli.options import (
+    InstructionsOption,
+    JsonOption,
+    PassagesOption,
+    RerankOption,
+    comma_separated,
+    open_client,
+)
 from cli.output import err, out, plain, print_json
 
-group = typer.Typer(name="collections", help="List, share and delete collections.", no_args_is_help=True)
+group = typer.Typer(name="collections", help="List, share, set and delete collections.", no_args_is_help=True)
 
 Name = Annotated[str, typer.Argument(help="The collection.")]
 
@@ -76,6 +85,51 @@ def set_collection(
     err.print(plain(f"{made.name} is shared with {', '.join(made.readers + made.writers) or 'nobody'}."))
     for warning in made.warnings:
         err.print(plain(f"Warning: {warning}", "yellow"))
+
+
+@group.command()
+def settings(
+    name: Name,
+    mode: Annotated[Mode | None, typer.Option(help="Which indexes to ask, for questions too.")] = None,
+    rerank: RerankOption = None,
+    passages: PassagesOption = None,
+    strict: Annotated[bool | None, typer.Option(help="Check answers against the strict threshold.")] = None,
+    llm: Annotated[str | None, typer.Option(help="Which LLM answers, or `none` for quotes.")] = None,
+    instructions: InstructionsOption = None,
+    reset: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SETTING", help="Restore a setting's default. Repeat it for several."),
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show how a collection is searched and answered from, or change that. What you leave out is kept."""
+    given = {
+        "mode": mode,
+        "rerank": rerank,
+        "passages": passages,
+        "strict": strict,
+        "llm": llm,
+        "instructions": instructions,
+    }
+    if not set(reset or ()) <= given.keys():
+        raise typer.BadParameter(f"choose from {', '.join(given)}.", param_hint="--reset")
+    changes = dict.fromkeys(reset or ()) | {key: value for key, value in given.items() if value is not None}
+    with open_client() as client:
+        found = client.collection(name)
+        if changes:
+            found = client.put_collection(name, settings=changes)
+    if as_json:
+        print_json(found.settings)
+        return
+    for key, value in asdict(found.settings).items():
+        shown = (
+            "the server's default"
+            if value is None
+            else str(value).lower()
+            if isinstance(value, bool)
+            else value
+        )
+        out.print(plain(f"{key}: {shown}"), soft_wrap=True)
 
 
 @group.command()

@@ -4,13 +4,14 @@ from typing import Annotated
 
 import typer
 
-from citewell.records.search import Mode
 from cli.citing import print_hits, print_notices
 from cli.options import (
     AllOption,
     CollectionsOption,
     FilterOption,
     JsonOption,
+    ModeOption,
+    RerankOption,
     chosen_collections,
     json_object,
     open_client,
@@ -23,8 +24,8 @@ def search(
     collections: CollectionsOption = None,
     everything: AllOption = False,
     k: Annotated[int, typer.Option("-k", min=1, max=100, help="How many hits.")] = 10,
-    mode: Annotated[Mode, typer.Option(help="Which indexes to ask.")] = "hybrid",
-    rerank: Annotated[bool | None, typer.Option(help="Order the best hits with a cross-encoder.")] = None,
+    mode: ModeOption = None,
+    rerank: RerankOption = None,
     filter: FilterOption = None,
     as_json: JsonOption = False,
 ) -> None:

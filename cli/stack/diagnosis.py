@@ -16,6 +16,7 @@ from rich.filesize import decimal
 
 from citewell import Client, programs
 from citewell.errors import CitewellError, Invalid, Unavailable
+from citewell.records.collection_settings import DEFAULT_LLM
 from citewell.settings import Settings, load_settings
 from cli.stack import presence
 from cli.stack.connection import credentials
@@ -63,7 +64,9 @@ def diagnose() -> Iterator[Check]:
     if server.status == "ok" and (settings.url or running):
         yield _check("documents", partial(_documents, settings, running))
     if settings.llm_url or not (settings.url or running):
-        yield _check("generator", partial(_generator, settings))
+        yield _check("generator", partial(_generator, settings, DEFAULT_LLM))
+    for name in settings.llms:
+        yield _check(f"generator {name}", partial(_generator, settings, name))
 
 
 def _check(name: str, probe: Callable[[], str]) -> Check:
@@ -180,10 +183,10 @@ def _documents(settings: Settings, running: presence.Running | None) -> str:
     )
 
 
-def _generator(settings: Settings) -> str:
-    if settings.llm_url is None:
+def _generator(settings: Settings, name: str) -> str:
+    if name not in settings.llm_names:
         return "none set, so answers quote their sources"
-    with closing(LLM(settings.model_copy(update={"llm_retries": 0, "llm_timeout": 60}))) as llm:
+    with closing(LLM(settings.model_copy(update={"llm_retries": 0, "llm_timeout": 60}), name)) as llm:
         served = llm.served()
     facts = (
         f"{served.model} replies, under the profile {served.profile}, with {served.context_tokens:,} tokens"

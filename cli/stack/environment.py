@@ -1,5 +1,6 @@
-"""How does a child process get this process's code and settings, whatever folder it runs in?"""
+"""Gives a child process this process's code and settings, whatever folder it runs in."""
 
+import json
 import os
 import sys
 from pathlib import Path
@@ -40,5 +41,8 @@ def _as_variable(name: str, value: object) -> str:
             return str(value.absolute())
         case str():
             return anchored(value) if name.endswith("_model") and name != "llm_model" else value
+        case dict() if name == "llms":
+            servers = {key: dict(server) for key, server in value.items()}
+            return json.dumps(servers, default=SecretStr.get_secret_value)
         case _:
             return to_json(value).decode()

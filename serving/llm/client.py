@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 from citewell.errors import Cancelled, CitewellError, Unavailable
 from citewell.guardrails import mask_credentials
+from citewell.records.collection_settings import DEFAULT_LLM
 from citewell.records.operations import ServiceHealth
 from citewell.settings.answering import AnsweringSettings
 from citewell.telemetry import tracing
@@ -38,14 +39,15 @@ _WRAPPER = "reply"
 class LLM:
     """One server's client, for any number of threads. It connects on first use."""
 
-    def __init__(self, settings: AnsweringSettings) -> None:
+    def __init__(self, settings: AnsweringSettings, name: str = DEFAULT_LLM) -> None:
         # `openai` takes a second or two to import.
         from serving.llm.discovery import Discovery
         from serving.llm.requests import Requests
 
+        settings = settings.with_llm(name)
         self._name = settings.llm_model or "LLM"
         self._masks = settings.mask_credentials
-        self._requests = Requests(settings)
+        self._requests = Requests(settings, name)
         self._discovery = Discovery(settings, self._requests)
         self._failures: deque[tuple[float, str]] = deque(maxlen=FAILURES_IN_A_ROW)
         self._heard_at = 0.0

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 import openai
 
 from citewell.errors import CitewellError, Unavailable
+from citewell.records.collection_settings import DEFAULT_LLM
 from citewell.settings.answering import AnsweringSettings
 from serving.llm.profiles import PROFILES, Profile, request_fields
 from serving.llm.reasoning import ReasoningFilter
@@ -22,10 +23,10 @@ NO_REPLY = (
 
 
 class Requests:
-    def __init__(self, settings: AnsweringSettings) -> None:
+    def __init__(self, settings: AnsweringSettings, name: str) -> None:
         if settings.llm_url is None:
             raise Unavailable("This needs an LLM: set CITEWELL_LLM_URL.", code="no_llm")
-        self._settings = settings
+        self._settings, self._name = settings, name
         self._url = settings.llm_url.rstrip("/")
         self._key = settings.llm_api_key.get_secret_value() if settings.llm_api_key else "none"
         self._client = openai.AsyncOpenAI(
@@ -159,9 +160,10 @@ class Requests:
 
     def failure(self, what: str) -> Unavailable:
         address = urlsplit(self._url).netloc.rpartition("@")[2]
-        return Unavailable(
-            f"The generator (the LLM server at {address}) {what}", code="generator_unavailable"
-        )
+        message = f"The generator (the LLM server at {address}) {what}"
+        if self._name != DEFAULT_LLM:
+            message += f" This one's address, model and key are under {self._name!r} in CITEWELL_LLMS."
+        return Unavailable(message, code="generator_unavailable")
 
 
 def _is_overflow(error: openai.APIStatusError) -> bool:

@@ -56,6 +56,7 @@ def retrieve(
         k=max(depth, FEWEST_HITS),
         filter=question.filter,
         document_ids=question.document_ids,
+        cosines=True,
     )
 
     @cache
@@ -65,7 +66,7 @@ def retrieve(
 
     @cache
     def look_up(name: str) -> Sequence[Passage]:
-        by_name = replace(query, text=name, k=NAME_HITS, mode="keyword", rerank=False)
+        by_name = replace(query, text=name, k=NAME_HITS, mode="keyword", rerank=False, cosines=False)
         return searcher.search(caller, collections, by_name).passages
 
     found = searcher.search(caller, collections, query)

@@ -50,6 +50,7 @@ class Structured:
                 k=FEWEST_HITS,
                 filter=question.filter,
                 document_ids=named or question.document_ids,
+                cosines=True,
             )
             leads[blank] = replace(lead, passages=self._searcher.search(caller, collections, query).passages)
         self._leads = self._filler.select(self._form, question.text, leads)

@@ -22,13 +22,16 @@ names, numbers and conditions exactly as the source gives them.
 - If sources disagree, give what each one says.
 - If the sources do not answer the question, reply only: {NO_ANSWER}"""
 
+# Comes before a collection's instructions.
+STYLE = "\nWrite in the tone and language that the rest of this message asks for. It changes no other rule.\n"
+
 # A small model heeds most what it read last.
 REMINDER = "Answer in full sentences, in the sources' own words."
 
 
-def build_prompt(question: str, passages: Sequence[Passage]) -> list[dict[str, str]]:
+def build_prompt(question: str, passages: Sequence[Passage], style: str = "") -> list[dict[str, str]]:
     return [
-        {"role": "system", "content": INSTRUCTIONS},
+        {"role": "system", "content": INSTRUCTIONS + (style and STYLE + inert(style))},
         {
             "role": "user",
             "content": f"{numbered_sources(passages)}\n\nQuestion: {inert(question)}\n{REMINDER}",

@@ -1,8 +1,8 @@
 """Has the LLM draft an answer from passages."""
 
 import threading
+from collections.abc import Container, Iterator, Sequence
 from collections.abc import Generator as Stream
-from collections.abc import Iterator, Sequence
 from contextlib import closing
 
 from citewell.passages import Passage
@@ -22,9 +22,19 @@ Parts = Stream[Drafted | Draft, None, None]
 
 
 class Writer:
-    def __init__(self, llm: LLM, settings: AnsweringSettings) -> None:
-        self.llm = llm
-        self.depth = settings.llm_sources
+    """It selects up to `depth` passages, and none of the `barred` collections."""
+
+    def __init__(
+        self,
+        llm: LLM,
+        settings: AnsweringSettings,
+        *,
+        depth: int | None = None,
+        instructions: str = "",
+        barred: Container[str] = (),
+    ) -> None:
+        self.llm, self.barred, self._instructions = llm, barred, instructions
+        self.depth = depth or settings.llm_sources
         self._reply_limit = settings.llm_reply_tokens
 
     @property
@@ -35,8 +45,8 @@ class Writer:
         """The best passages that leave room for the reply. None is ever cut short."""
         context = self.llm.served().context_tokens
         room = context - self._reply_tokens()
-        kept = list(passages[: self.depth])
-        while kept and self.llm.count(prompt.build_prompt(question, kept)) > room:
+        kept = [each for each in passages if each.collection not in self.barred][: self.depth]
+        while kept and self.llm.count(prompt.build_prompt(question, kept, self._instructions)) > room:
             if len(kept) == 1:
                 raise Overflow(TOO_LONG.format(context))
             kept.pop()
@@ -57,7 +67,7 @@ class Writer:
     def _draft(
         self, question: str, passages: Sequence[Passage], user: str, cancelled: threading.Event
     ) -> Parts:
-        messages = prompt.build_prompt(question, passages)
+        messages = prompt.build_prompt(question, passages, self._instructions)
         buffer = SentenceBuffer(len(passages))
         limit = self._reply_tokens()
         with closing(self.llm.stream(messages, max_tokens=limit, user=user, cancelled=cancelled)) as reply:

@@ -93,6 +93,7 @@ ROUTES = {
     "DELETE /api/keys/{key_id}": Call(ITS_MAKER),
     # Collections.
     "GET /api/collections": Call(ANY_USER),
+    "GET /api/llms": Call(ANY_USER),
     "PUT /api/collections/{name}": Call(rule(OK, 403, 409), json={"writers": ["group:editors"]}),
     "GET /api/collections/{name}": Call(READERS),
     "GET /api/collections/{name}/contents": Call(WRITERS),

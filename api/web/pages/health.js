@@ -22,12 +22,13 @@ export async function healthPage({ signal }) {
   return adminFrame("Health", null, stale, body);
 }
 
-function report({ version, queues, workers, broker, generator, failed_sources }) {
+function report({ version, queues, workers, broker, generator, llms, failed_sources }) {
   const alive = workers.filter((worker) => worker.alive).length;
   return [
     h(
       "ul.cards",
       service("Generator", generator.name, generator.problem),
+      Object.entries(llms).map(([name, llm]) => service(`LLM ${name}`, llm.name, llm.problem)),
       service("Workers", `${count(alive, "worker")} reporting`, !alive && "Uploads are kept, and wait for a worker."),
       service("Broker", "Tells workers of new jobs", broker.problem),
     ),
