@@ -1,5 +1,6 @@
 """What the commands that run a suite share: the gate's options, waiting, and showing the outcome."""
 
+import shlex
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -91,9 +92,9 @@ def follow(verb: str, poll: Callable[[], tuple[int, int] | None]) -> None:
             time.sleep(POLL_SECONDS)
 
 
-def run_to_end(evals: Evals, suite: Suite, *, pin: bool = False) -> Run:
-    """Start a run, or rejoin the one that an interrupted command left, and wait for it."""
-    run, told = evals.start(suite.id), set[str]()
+def run_to_end(evals: Evals, suite: Suite, *, pin: bool = False, **trial: Any) -> Run:
+    """Start a run or a `trial`, or rejoin the one that an interrupted command left, and wait for it."""
+    run, told = evals.start(suite.id, **trial), set[str]()
 
     def poll() -> tuple[int, int] | None:
         now = evals.run(run.id)
@@ -185,5 +186,16 @@ def print_run(evals: Evals, run: Run) -> None:
                 print_table(table)
     for notice in run.notices:
         out.print(plain(notice, "yellow"))
-    state = run.status if run.verdict is None else "passed" if run.verdict.passed else "failed"
-    out.print(plain(f"Run {run.id} of {run.suite} on {run.collection}: {state}."), soft_wrap=True)
+    state = (
+        run.status if run.verdict is None or run.variants else "passed" if run.verdict.passed else "failed"
+    )
+    noun = "Trial" if run.trigger == "trial" else "Run"
+    out.print(plain(f"{noun} {run.id} of {run.suite} on {run.collection}: {state}."), soft_wrap=True)
+    for best in run.verdict.judgements[:1] if run.verdict and not run.applied else ():
+        variant = shlex.quote(best.variant) if best.outcome == "better" else "VARIANT"
+        lead = (
+            "To apply the best"
+            if best.outcome == "better"
+            else "None is clearly better. To apply one all the same"
+        )
+        out.print(plain(f"{lead}: citewell eval apply {run.id} {variant}"), soft_wrap=True)

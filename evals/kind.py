@@ -9,7 +9,7 @@ from typing import Any, Literal, Protocol
 from pydantic import BaseModel
 
 from citewell import Answer, Client
-from citewell.records.runs import Result, Run, Unit
+from citewell.records.runs import CURRENT, Result, Run, Unit
 from citewell.records.suites import Case, KindName, Suite
 from citewell.settings import Settings
 from citewell.store.access import Caller
@@ -23,6 +23,7 @@ class Metric:
     """A figure: the mean, or else the `quantile`, of one score over the cases that have it.
 
     The score has the metric's name unless `of` names another. A `gated` metric fails a run by regressing.
+    One that `is_cost` is shown beside what a variant gains.
     """
 
     name: str
@@ -32,6 +33,7 @@ class Metric:
     gated: bool = True
     of: str | None = None
     quantile: float | None = None
+    is_cost: bool = False
 
     @property
     def score(self) -> str:
@@ -70,6 +72,16 @@ class Setting:
     client: Client
     settings: Settings
     database: Database
+    trial: Run | None = None
+    """The run, if it has variants."""
+
+    @property
+    def trial_arms(self) -> dict[str, dict[str, Any]]:
+        """By each arm of the trial, the fields that put a search or a question into it."""
+        if (run := self.trial) is None:
+            return {}
+        tried = {each.name: {"trial": {"run_id": run.id, "variant": each.name}} for each in run.variants}
+        return {CURRENT: {}} | tried
 
 
 class Evaluator(Protocol):
@@ -90,10 +102,15 @@ class Evaluator(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class Kind:
-    """`metrics` come most important first. `sections` adds to the HTML report of a finished run."""
+    """`metrics` come most important first. `sections` adds to the HTML report of a finished run.
+
+    A trial may change the options in `passing`, which choose no cases, and vary the `settings` named.
+    """
 
     metrics: Sequence[Metric]
     options: type[BaseModel]
+    passing: Sequence[str]
+    settings: Sequence[str]
     open: Callable[[Setting], AbstractContextManager[Evaluator]]
     sections: Callable[[Run, Sequence[Result]], Sequence[Block]] = lambda run, results: ()
 

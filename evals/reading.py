@@ -38,7 +38,7 @@ def html_report(database: Database, caller: Caller, run_id: str) -> str:
         kind_of(run.kind),
         run,
         results.list_visible(database, caller, run.id),
-        runs.history(database, caller, run.suite_id, limit=TREND_RUNS),
+        [] if run.trigger == "trial" else runs.history(database, caller, run.suite_id, limit=TREND_RUNS),
         _against_baseline(database, caller, run),
     )
 

@@ -1,6 +1,6 @@
 """The routes for suites and runs, as a command calls them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -31,17 +31,42 @@ class Evals:
     def cases(self, suite_id: str) -> list[Case]:
         return self.client.request("GET", f"/api/suites/{segment(suite_id)}/cases", list[Case])
 
+    def put_case(self, suite_id: str, case: Case) -> Case:
+        """Add a case, or edit the one with its id."""
+        return self.client.request("PUT", _case_path(suite_id, case.id), Case, json=asdict(case))
+
+    def remove_case(self, suite_id: str, case_id: str) -> None:
+        self.client.send("DELETE", _case_path(suite_id, case_id))
+
     def delete_suite(self, suite_id: str) -> None:
         self.client.send("DELETE", f"/api/suites/{segment(suite_id)}")
 
     def take_over(self, suite_id: str) -> Suite:
         return self.client.request("POST", f"/api/suites/{segment(suite_id)}/owner", Suite)
 
-    def start(self, suite_id: str) -> Run:
-        return self.client.request("POST", f"/api/suites/{segment(suite_id)}/runs", Run)
+    def start(
+        self,
+        suite_id: str,
+        *,
+        options: Mapping[str, Any] | None = None,
+        variants: Sequence[Mapping[str, Any]] = (),
+    ) -> Run:
+        """With `options`, or `variants` as `{name?, settings?, model?}`, the run is a trial."""
+        body = {"options": options or {}, "variants": list(variants)}
+        return self.client.request("POST", f"/api/suites/{segment(suite_id)}/runs", Run, json=body)
 
-    def runs(self, suite_id: str) -> list[Run]:
-        return self.client.request("GET", f"/api/suites/{segment(suite_id)}/runs", list[Run])
+    def apply(self, run_id: str, variant: str) -> Run:
+        """Make the collection what it was in this variant of a trial."""
+        return self.client.request(
+            "POST", f"/api/runs/{segment(run_id)}/apply", Run, json={"variant": variant}
+        )
+
+    def runs(self, suite_id: str, *, trials: bool = False) -> list[Run]:
+        path = f"/api/suites/{segment(suite_id)}/runs"
+        return self.client.request("GET", path, list[Run], params={"trials": trials})
+
+    def delete_run(self, run_id: str) -> None:
+        self.client.send("DELETE", f"/api/runs/{segment(run_id)}")
 
     def run(self, run_id: str) -> Run:
         return self.client.request("GET", f"/api/runs/{segment(run_id)}", Run)
@@ -61,3 +86,7 @@ class Evals:
     def report(self, run_id: str, name: str) -> bytes:
         """`name` is `report.html` or `junit.xml`."""
         return self.client.send("GET", f"/api/runs/{segment(run_id)}/{name}").content
+
+
+def _case_path(suite_id: str, case_id: str) -> str:
+    return f"/api/suites/{segment(suite_id)}/cases/{segment(case_id)}"

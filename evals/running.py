@@ -3,17 +3,17 @@
 import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from citewell import Client, __version__
 from citewell.errors import Invalid
 from citewell.records.answers import REMOVED
-from citewell.records.runs import Run, Verdict
+from citewell.records.runs import CURRENT, Run, Verdict
 from citewell.records.suites import Case
-from citewell.store import case_sources, cases, results, runs, suites
+from citewell.store import case_sources, cases, collection_settings, results, runs, suites, trials
 from citewell.store.access import Caller
 from citewell.store.results import Detail
-from evals import gate
+from evals import gate, variants
 from evals.kind import Evaluator, Kind, Measured, Setting, kind_of
 
 # The settings that can change a figure. None of them holds an address or a key.
@@ -28,7 +28,8 @@ SignIn = Callable[[Caller], AbstractContextManager[tuple[Caller, Client]]]
 
 def advance(setting: Setting, run: Run, seconds: float, sign_in: SignIn) -> Verdict | None:
     """Measure cases for about this long, and at least one. Gives the verdict once none is left."""
-    kind = kind_of(run.kind)
+    kind, suite = kind_of(run.kind), replace(setting.suite, options=setting.suite.options | run.options)
+    setting = replace(setting, suite=suite, trial=run if run.variants else None)
     with ExitStack() as stack:
         owners = stack.enter_context(kind.open(setting))
         if run.status == "queued":
@@ -67,6 +68,7 @@ def _begin(setting: Setting, run: Run, evaluator: Evaluator) -> None:
             "citewell": __version__,
             "asked_as": setting.caller.name,
             "embedder": collection.model,
+            trials.SETTINGS: asdict(collection.settings),
             "options": setting.suite.options,
             "settings": {name: value for name, value in settings.items() if name.startswith(RECORDED)},
         }
@@ -78,14 +80,20 @@ def _left(setting: Setting, run: Run, arms: Sequence[str]) -> list[tuple[cases.S
         done = results.scores(connection, run.id)
         left = [
             (stored, arm)
-            for key, stored in cases.load(connection, run.suite_id).items()
-            for arm in arms
+            for number, (key, stored) in enumerate(cases.load(connection, run.suite_id).items())
+            for arm in (_rotated(arms, number) if run.variants else arms)
             if key not in done.get(arm, {})
         ]
         if not left and not done:
             raise Invalid("The suite has no cases to run.", code="no_cases")
         runs.mark_running(connection, run.id, arms, len(left))
     return left
+
+
+def _rotated(arms: Sequence[str], by: int) -> list[str]:
+    """Whichever arm asks a question second finds the caches warm, so each takes its turn at going first."""
+    first = by % len(arms)
+    return [*arms[first:], *arms[:first]]
 
 
 def _measure(
@@ -138,12 +146,18 @@ def _store(
             span.document_id for a in measured.answers[-1:] for each in a.sentences for span in each.spans
         }
         results.add(connection, run.id, stored, arm, scores, details, cited)
-        runs.note(connection, run.id, measured.provenance)
+        is_variant = bool(run.variants) and arm != CURRENT
+        served = {f"{name} in {arm}" if is_variant else name: by for name, by in measured.provenance.items()}
+        runs.note(connection, run.id, served)
 
 
 def _conclude(setting: Setting, run: Run, kind: Kind, arms: Sequence[str]) -> Verdict:
+    """A trial of variants is not gated: it compares its arms with one another, and not with the baseline."""
+    settings = collection_settings.read(setting.database, setting.caller, [run.collection]).values()
     with setting.database.system() as connection:
         suite = suites.find(connection, setting.caller, run.suite_id)
+        if run.variants:
+            suite = replace(suite, baseline_id=None, thresholds={})
         scores = results.scores(connection, run.id)
         before = results.scores(connection, suite.baseline_id) if suite.baseline_id else {}
         now, notices = scores.get(arms[0], {}), []
@@ -153,11 +167,15 @@ def _conclude(setting: Setting, run: Run, kind: Kind, arms: Sequence[str]) -> Ve
             notices.append(
                 f"{gone} of the baseline's cases are no longer in the suite, and were not compared."
             )
-        if runs.last_baseline(connection, suite.id) not in (None, suite.baseline_id):
+        if not run.variants and runs.last_baseline(connection, suite.id) not in (None, suite.baseline_id):
             notices.append("Another baseline has been pinned since the last run.")
         began = runs.find(connection, setting.caller, run.id).provenance
         if not runs.corpus_version(connection, setting.caller, run.collection).items() <= began.items():
             notices.append("The collection changed during the run.")
+        if any(asdict(each) != began.get(trials.SETTINGS, asdict(each)) for each in settings):
+            notices.append("The collection's settings changed during the run.")
         runs.note(connection, run.id, {}, notices)
     baseline = (suite.baseline_id, before) if suite.baseline_id else None
-    return gate.judge(kind.metrics, arms, scores, thresholds=suite.thresholds, baseline=baseline)
+    verdict = gate.judge(kind.metrics, arms, scores, thresholds=suite.thresholds, baseline=baseline)
+    tried = [variant.name for variant in run.variants]
+    return replace(verdict, judgements=variants.judge(kind.metrics, tried, verdict))

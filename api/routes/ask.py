@@ -15,6 +15,7 @@ from api.fields import Body, Storable, Text
 from api.relay import Relay, event_stream
 from api.routes.search import MAX_COLLECTIONS
 from api.services import Services
+from api.trials import TrialArm
 from citewell.errors import Invalid
 from citewell.records.answers import Answer, Question, Trace
 from citewell.records.collection_settings import NO_LLM
@@ -69,6 +70,7 @@ class Ask(Body):
     """Let the LLM take several steps, with search and SQL. In a stream, each is a `step` event."""
     form: Annotated[dict[str, Any], Storable] | None = Field(None, alias="schema", examples=[None])
     """A JSON schema of an object. `data` is then that object, and each of its values is cited or null."""
+    trial: TrialArm | None = Field(None, examples=[None])
 
     @field_validator("question")
     @classmethod
@@ -156,6 +158,7 @@ async def _answer(
 ) -> Answer | StreamingResponse:
     def work(cancelled: threading.Event) -> Generator[Event, None, None]:
         scope = scope_after(conversations.kept_scope(app.database, caller, body.conversation_id))
+        tried = body.trial.find(app, caller, scope.collections).settings if body.trial else {}
         question = Question(
             text=body.question,
             filter=scope.filter,
@@ -163,7 +166,8 @@ async def _answer(
             unsupported=body.unsupported,
             strict=body.strict,
             most_passages=body.passages,
-            overrides=body.model_dump(include={"mode", "rerank", "instructions", "llm"}, exclude_none=True),
+            overrides=tried
+            | body.model_dump(include={"mode", "rerank", "instructions", "llm"}, exclude_none=True),
         )
         return app.answerer.answer(
             caller,

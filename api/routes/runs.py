@@ -2,16 +2,36 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse
+from pydantic import Field
 
 from api.dependencies import App, Reader, Writer
+from api.fields import Body, Metadata
+from api.requests import note
+from api.routes.suites import checked_options
+from api.trials import Name, VariantFields
 from citewell.records.runs import Result, Run, SideBySide
-from citewell.store import results, runs
-from evals import reading
+from citewell.store import results, runs, suites, trials
+from evals import reading, variants
 from evals.reports.frame import POLICY
 
 router = APIRouter(prefix="/api", tags=["evals"])
+
+MAX_VARIANTS = 8
+
+
+class RunFields(Body):
+    """With either of these the run is a trial, which leaves its suite and the nightly runs as they are."""
+
+    options: Metadata = Field(default={})
+    """In place of the suite's, of those that say how its cases are asked."""
+    variants: list[VariantFields] = Field(default=[], max_length=MAX_VARIANTS)
+    """Each is compared with the collection as it is, on the same cases."""
+
+
+class ApplyFields(Body):
+    variant: Name
 
 
 class XMLResponse(Response):
@@ -19,19 +39,31 @@ class XMLResponse(Response):
 
 
 @router.post("/suites/{suite_id}/runs", status_code=202)
-def start_run(app: App, caller: Writer, suite_id: str) -> Run:
-    """Run the suite now. If a run is under way, this returns it."""
-    run = runs.start(app.database, caller, suite_id)
+def start_run(app: App, caller: Writer, suite_id: str, fields: RunFields | None = None) -> Run:
+    """Run the suite now, or try something on it. If the same is under way, this returns it."""
+    if fields and (fields.options or fields.variants):
+        suite = suites.get(app.database, caller, suite_id)
+        options = checked_options(app, caller, suite.kind, fields.options)
+        options = {name: options[name] for name in fields.options}
+        tried = [each.variant(app) for each in fields.variants]
+        variants.check(suite, options, tried)
+        run = trials.start(app.database, caller, suite.id, options, tried)
+    else:
+        run = runs.start(app.database, caller, suite_id)
     app.nudger.nudge(runs.JOB)
     return run
 
 
 @router.get("/suites/{suite_id}/runs")
 def list_runs(
-    app: App, caller: Reader, suite_id: str, limit: Annotated[int, Query(ge=1, le=1000)] = reading.TREND_RUNS
+    app: App,
+    caller: Reader,
+    suite_id: str,
+    limit: Annotated[int, Query(ge=1, le=1000)] = reading.TREND_RUNS,
+    with_trials: Annotated[bool, Query(alias="trials")] = False,
 ) -> list[Run]:
-    """The latest runs with their figures, newest first."""
-    return runs.history(app.database, caller, suite_id, limit=limit)
+    """The latest runs with their figures, newest first; with `trials`, those too."""
+    return runs.history(app.database, caller, suite_id, limit=limit, trials=with_trials)
 
 
 @router.get("/runs/{run_id}")
@@ -43,6 +75,14 @@ def get_run(app: App, caller: Reader, run_id: str) -> Run:
 def delete_run(app: App, caller: Writer, run_id: str) -> None:
     """Delete a run, stopping it if it is under way. The baseline cannot be deleted."""
     runs.delete(app.database, caller, run_id)
+
+
+@router.post("/runs/{run_id}/apply")
+def apply_variant(app: App, caller: Writer, request: Request, run_id: str, fields: ApplyFields) -> Run:
+    """Make the collection what it was in this variant of a finished trial. Only its owner may."""
+    run = trials.apply(app.database, caller, run_id, fields.variant)
+    note(request, collection=run.collection, variant=fields.variant)
+    return run
 
 
 @router.get("/runs/{run_id}/results")

@@ -9,6 +9,7 @@ from pydantic import Field, TypeAdapter
 from api.dependencies import SEARCH_SLOT, App, Reader
 from api.fields import Body, Text
 from api.services import Services
+from api.trials import TrialArm
 from citewell.records.search import Mode, Query, Results
 from citewell.store import default_scope
 from citewell.store.access import Caller
@@ -42,6 +43,7 @@ class Search(Body):
     """The most hits that one document may have."""
     exact: bool = False
     """Compare every vector, to see what the approximate index misses. Slow on a large collection."""
+    trial: TrialArm | None = Field(None, examples=[None])
 
 
 class SearchAcross(Search):
@@ -64,7 +66,10 @@ def search_across(app: App, caller: Reader, body: SearchAcross) -> Response:
 
 
 def _results(app: Services, caller: Caller, collections: Sequence[str], body: Search) -> Response:
-    query = Query(text=body.query, **body.model_dump(exclude={"query", "collections"}))
-    results = app.searcher.search(caller, collections, query).results()
+    query = Query(text=body.query, **body.model_dump(exclude={"query", "collections", "trial"}))
+    searcher = app.searcher
+    if body.trial:
+        searcher = searcher.overriding(body.trial.find(app, caller, collections).settings)
+    results = searcher.search(caller, collections, query).results()
     # Written here, since FastAPI would hand it to another thread to be validated first.
     return Response(_RESULTS.dump_json(results), media_type="application/json")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Annotated, Any, Literal
 from zoneinfo import available_timezones
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Path
 from pydantic import Field, FiniteFloat, ValidationError, field_validator
 
 from api.dependencies import App, Reader, Writer
@@ -19,7 +19,7 @@ from citewell.store import cases, runs, suites
 from citewell.store.access import Caller
 from evals.gate import threshold_target
 from evals.grounding.gathering import add_answer
-from evals.kind import kind_of
+from evals.kind import Metric, kind_of
 
 router = APIRouter(prefix="/api", tags=["evals"])
 
@@ -29,6 +29,7 @@ MAX_GOLD = 5_000
 Passage = Annotated[Text, Field(max_length=4000)]
 Words = Annotated[Passage, Field(pattern=r"\S")]
 Phrases = Annotated[list[Words], Field(max_length=100)]
+CaseId = Annotated[Text, Path(min_length=1, max_length=256)]
 
 
 class GoldFields(Body):
@@ -117,7 +118,7 @@ def put_suite(app: App, caller: Writer, name: str, suite: str, fields: SuiteFiel
         raise Invalid(f"The case {repeated[0]!r} ({question[:80]!r}) is given twice.", code="repeated_case")
     changed = fields.model_dump(include=fields.model_fields_set - {"kind", "cases"})
     if "options" in changed:
-        changed["options"] = _options(app, caller, fields)
+        changed["options"] = checked_options(app, caller, fields.kind, fields.options)
     _check_thresholds(fields.kind, fields.thresholds)
     return suites.put(app.database, caller, name, suite, kind=fields.kind, fields=changed, given=given)
 
@@ -138,6 +139,12 @@ def delete_suite(app: App, caller: Writer, suite_id: str) -> None:
     suites.delete(app.database, caller, suite_id)
 
 
+@router.get("/suites/{suite_id}/metrics")
+def list_metrics(app: App, caller: Reader, suite_id: str) -> list[Metric]:
+    """What its runs measure, and so what a threshold can be put on, the most important first."""
+    return list(kind_of(suites.get(app.database, caller, suite_id).kind).metrics)
+
+
 @router.get("/suites/{suite_id}/cases")
 def list_cases(app: App, caller: Reader, suite_id: str) -> list[Case]:
     """The cases whose documents the caller can read, less other people's own questions."""
@@ -148,6 +155,18 @@ def list_cases(app: App, caller: Reader, suite_id: str) -> list[Case]:
 def add_case(app: App, caller: Writer, suite_id: str, fields: AnswerFields) -> Case:
     """Make a case of one of the caller's answers. This shows its question to the suite's readers."""
     return add_answer(app.database, caller, suite_id, fields.answer_id, fields.correction.strip())
+
+
+@router.post("/collections/{name}/suites/{suite}/cases", status_code=201)
+def add_case_by_name(app: App, caller: Writer, name: str, suite: str, fields: AnswerFields) -> Case:
+    """The same, for a suite that need not exist yet. If the case is refused, none is made."""
+    return add_answer(app.database, caller, (name, suite), fields.answer_id, fields.correction.strip())
+
+
+@router.put("/suites/{suite_id}/cases/{case_id:path}")
+def put_case(app: App, caller: Writer, suite_id: str, case_id: CaseId, fields: CaseFields) -> Case:
+    """Write one case whole, new or edited. Past results keep the case that they measured."""
+    return suites.put_case(app.database, caller, suite_id, replace(fields.case(), id=case_id))
 
 
 @router.delete("/suites/{suite_id}/cases/{case_id:path}", status_code=204)
@@ -168,9 +187,10 @@ def pin_baseline(app: App, caller: Writer, suite_id: str, fields: BaselineFields
     return runs.pin(app.database, caller, suite_id, fields.run_id)
 
 
-def _options(app: Services, caller: Caller, fields: SuiteFields) -> dict[str, Any]:
+def checked_options(app: Services, caller: Caller, kind: KindName, given: dict[str, Any]) -> dict[str, Any]:
+    """Every option of the kind, with its default where none is given."""
     try:
-        options = kind_of(fields.kind).options.model_validate(fields.options).model_dump(mode="json")
+        options = kind_of(kind).options.model_validate(given).model_dump(mode="json")
     except ValidationError as error:
         raise invalid(error.errors(), "options: ") from None
     # Naming a model makes a worker download it, or read a folder of its own.

@@ -8,6 +8,7 @@ import { resume } from "./lib/session.js";
 import { applyTheme } from "./lib/theme.js";
 import { askPage } from "./pages/ask.js";
 import { auditPage } from "./pages/audit.js";
+import { casesPage } from "./pages/cases.js";
 import { collectionPage } from "./pages/collection.js";
 import { comparisonPage } from "./pages/comparison.js";
 import { documentPage } from "./pages/document.js";
@@ -35,6 +36,7 @@ const ROUTES = [
   { path: "documents/:id", section: "library", page: documentPage },
   { path: "quality", section: "quality", page: qualityPage },
   { path: "quality/:id", section: "quality", page: suitePage },
+  { path: "quality/:id/cases", section: "quality", page: casesPage },
   { path: "runs/:id", section: "quality", page: runPage },
   { path: "runs/:id/against/:other", section: "quality", page: comparisonPage },
   { path: "admin", section: "admin", page: healthPage },

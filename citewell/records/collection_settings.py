@@ -41,6 +41,12 @@ class Variant:
     settings: dict[str, Any] = field(default_factory=dict)
     model: str | None = None
 
+    @property
+    def needs_owner(self) -> bool:
+        """Whether it does more than any reader's request may."""
+        is_laxer = not self.settings.get("strict", True)
+        return bool(self.model) or is_laxer or self.settings.get("llm", NO_LLM) != NO_LLM
+
 
 @dataclass(frozen=True, kw_only=True)
 class ConfiguredLLM:

@@ -3,14 +3,18 @@
 An arm is one way of treating every case, such as a search mode or the model alone. The first is gated.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
+from citewell.records.collection_settings import Variant
 from citewell.records.suites import Case, KindName
 
-Trigger = Literal["manual", "nightly"]
+Trigger = Literal["manual", "nightly", "trial"]
 Unit = Literal["share", "score", "seconds", "count"]
+
+CURRENT = "current"
+"""The arm that asks the collection as it is set. A trial compares its variants with this."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,10 +52,32 @@ class Change:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Cost:
+    """What a case costs in time or tokens, as the collection is and with a variant."""
+
+    metric: str
+    label: str
+    unit: Unit
+    before: float
+    after: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Judgement:
+    """How a variant did. `gain` is on the chief metric, and `mixed` means that it both gained and lost."""
+
+    variant: str
+    outcome: Literal["better", "mixed", "unclear", "worse"]
+    gain: float
+    summary: str
+    costs: tuple[Cost, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Verdict:
     """`changes` compare each arm with itself in the baseline, and `contrasts` with this run's first arm.
 
-    `failures` maps each check that was not met to the reason.
+    `failures` maps each check that was not met to the reason. `judgements` are of a trial's variants.
     """
 
     passed: bool
@@ -61,6 +87,7 @@ class Verdict:
     baseline_id: str | None = None
     changes: tuple[Change, ...] = ()
     contrasts: tuple[Change, ...] = ()
+    judgements: tuple[Judgement, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,6 +95,7 @@ class Run:
     """`done` of `total` counts cases times arms. `provenance` names the settings, models and corpus.
 
     A run that is `done` may still not have passed. One that `failed` could not be finished.
+    A trial has `options` in place of some of its suite's, or `variants`, of which one may be `applied`.
     """
 
     id: str
@@ -85,6 +113,9 @@ class Run:
     verdict: Verdict | None
     created_at: datetime
     finished_at: datetime | None
+    options: dict[str, Any] = field(default_factory=dict)
+    variants: tuple[Variant, ...] = ()
+    applied: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -62,7 +62,7 @@ class AnsweringSettings(Section):
     llm_sources: int = Field(default=8, ge=1, le=MOST_SOURCES)
     """The most passages that go into a prompt, unless a collection's settings say."""
     llms: Annotated[dict[_Name, LLMServer], NoDecode, _Json] = Field(default_factory=dict)
-    """More LLMs for collections to name, as JSON: `{NAME: {url, model, api_key, profile, context_tokens}}`."""
+    """LLMs for collections to name, as JSON: `{NAME: {url, model, api_key, profile, context_tokens}}`."""
     reader_model: str = "deepset/roberta-base-squad2"
     """The extractive reader that points at the words of an answer, by name or folder."""
     reader_ranking_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"

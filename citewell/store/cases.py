@@ -14,7 +14,7 @@ from pydantic import TypeAdapter
 
 from citewell.errors import Conflict
 from citewell.records.answers import REMOVED
-from citewell.records.suites import Case
+from citewell.records.suites import Case, case_id
 from citewell.store import derivations
 from citewell.store.access import Caller, readable
 from citewell.store.database import Connection
@@ -151,6 +151,32 @@ def save_written(connection: Connection, caller: Caller, suite_id: str, written:
     return bool(new or dropped)
 
 
+def save_one(connection: Connection, caller: Caller, suite_id: str, case: Case) -> Case:
+    """Add a case, or edit the one with its id. Unless that came from a file, a new file leaves it alone."""
+    stored = load(connection, suite_id)
+    old = stored.get(case.id)
+    if old and not (old.private_to in (None, caller.id) and open_to(connection, caller, old)):
+        raise hidden(case)
+    named = _find_documents(connection, suite_id, {gold.document for gold in case.evidence})
+    case, replaced = _with_names(case, named), case.id
+    if old is None or old.case.origin != "given":
+        # The earlier turns of such a case are shown to no one, so they cannot have been sent back.
+        case = replace(case, origin="added", history=old.case.history if old else case.history)
+    if old and old.case.id in (case_id(old.case.question), case_id(old.case.question, old.case.history)):
+        # An id that stands for the question changes with it, or runs would pair two different questions.
+        is_same = case_id(case.question) == case_id(old.case.question)
+        case = case if is_same else replace(case, id=case_id(case.question, case.history))
+    if case.id != replaced and case.id in stored:
+        raise Conflict("The suite has this question already.", code="case_exists")
+    connection.execute("UPDATE cases SET retired = true WHERE id = %s", (old and old.id,))
+    row_id = _insert(connection, suite_id, case, caller, _still_copied(connection, old, case) if old else {})
+    linked = _take_place_of(connection, old, row_id, case) if old else set()
+    unlinked = {gold.document for gold in case.evidence} - linked
+    _link_names(connection, row_id, {name: _named_now(named, name) for name in unlinked})
+    retire(connection, suite_id, [])
+    return case if case.origin == "given" else replace(case, history=())
+
+
 def add_derived(connection: Connection, suite_id: str, derived: DerivedCase, author: Caller | None) -> None:
     """It takes the place of any case with the same id."""
     case, version_ids = derived.case, set(derived.version_ids)
@@ -202,6 +228,35 @@ def _says_nothing_new(sent: Case, stored: Case, seen: Case) -> bool:
     if stored.origin == "added" and sent == Case(id=sent.id, question=sent.question):
         return True
     return any(replace(sent, origin=known.origin) == known for known in (stored, seen))
+
+
+def _still_copied(connection: Connection, old: StoredCase, new: Case) -> dict[str, Any]:
+    """Of the fields that came from documents, those that an edit left alone, as a delete would leave them."""
+    [row] = connection.execute("SELECT body, copied FROM cases WHERE id = %s", (old.id,))
+    return {name: row.body[name] for name in row.copied if getattr(new, name) == getattr(old.case, name)}
+
+
+def _take_place_of(connection: Connection, old: StoredCase, row_id: str, new: Case) -> set[str]:
+    """Tie it to the documents that the old one was made from, or that it still names. Returns their names."""
+    ids = {"old": old.id, "new": row_id}
+    connection.execute(
+        "UPDATE cases SET position = (SELECT position FROM cases WHERE id = %(old)s) WHERE id = %(new)s", ids
+    )
+    dropped = {gold.document for gold in old.case.evidence} - {gold.document for gold in new.evidence}
+    rows = connection.execute(
+        """INSERT INTO case_documents
+           SELECT %(new)s, collection_id, name, written_as, document_key, version, audiences, deleted
+           FROM case_documents
+           WHERE case_id = %(old)s AND (name <> ALL(%(dropped)s::text[])
+                                        OR %(derived)s AND (document_key IS NOT NULL OR deleted))
+           RETURNING name""",
+        ids | {"dropped": list(dropped), "derived": old.case.origin != "given"},
+    )
+    return {row.name for row in rows}
+
+
+def _named_now(named: Mapping[str, Any], name: str) -> Any:
+    return next((document for document in named.values() if document.name == name), None)
 
 
 def _find_documents(connection: Connection, suite_id: str, names: Iterable[str]) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from psycopg import sql
@@ -13,7 +13,7 @@ from citewell.languages import language_code
 from citewell.principals import checked_principals
 from citewell.records.collection_settings import CollectionSettings
 from citewell.records.documents import KEEP, Collection, Contents, Counts, Keep
-from citewell.store import collection_settings, default_scope, generations, users
+from citewell.store import default_scope, generations, users
 from citewell.store.access import Caller, readable
 from citewell.store.changes import record_change
 from citewell.store.database import Connection, Database, missing
@@ -109,10 +109,25 @@ def put(
         if owner is not KEEP:
             given["owner_id"] = users.id_of(connection, owner)
         if settings is not KEEP:
-            given["settings"] = collection_settings.changed(connection, grant.id, settings)
+            change_settings(connection, caller, grant, settings)
         fields = {field: value for field, value in given.items() if value is not KEEP}
         _update(connection, caller, grant, fields)
         return _describe(connection, caller, sql.SQL("c.id = {}").format(grant.id))[0]
+
+
+def locked_settings(connection: Connection, grant: Grant) -> CollectionSettings:
+    """The row stays locked, so that a change beside this one is not lost."""
+    query = "SELECT settings FROM collections WHERE id = %s FOR NO KEY UPDATE"
+    for row in connection.execute(query, (grant.id,)):
+        return CollectionSettings(**row.settings)
+    raise missing("collection", grant.name)
+
+
+def change_settings(connection: Connection, caller: Caller, grant: Grant, changes: Mapping[str, Any]) -> None:
+    """Only those that differ from the defaults are stored."""
+    default, new = asdict(CollectionSettings()), asdict(locked_settings(connection, grant).changed(changes))
+    stored = {name: value for name, value in new.items() if value != default[name]}
+    _update(connection, caller, grant, {"settings": stored})
 
 
 def accept(database: Database, caller: Caller, name: str, *, accepted: bool) -> Collection:

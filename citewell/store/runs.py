@@ -24,9 +24,14 @@ def start(database: Database, caller: Caller, suite_id: str) -> Run:
     """Queue a run. A suite has one at a time, so if one is under way this is it."""
     with database.system() as connection:
         suite = suites.lock_for_writing(connection, caller, suite_id)
-        unfinished = sql.SQL("r.suite_id = {} AND r.finished_at IS NULL").format(suite.id)
-        under_way = _select(connection, unfinished)
-        return (under_way or _select(connection, _with_id(_queue(connection, suite.id, "manual"))))[0]
+        return under_way(connection, suite.id) or find(
+            connection, caller, queue(connection, suite.id, "manual")
+        )
+
+
+def under_way(connection: Connection, suite_id: str, *, trial: bool = False) -> Run | None:
+    condition = sql.SQL("r.suite_id = {} AND r.finished_at IS NULL AND (r.trigger = 'trial') = {}")
+    return next(iter(_select(connection, condition.format(suite_id, trial))), None)
 
 
 def start_due(connection: Connection) -> int:
@@ -39,9 +44,8 @@ def start_due(connection: Connection) -> int:
     ).fetchall()
     started = 0
     for suite in due:
-        busy = connection.execute("SELECT FROM runs WHERE suite_id = %s AND finished_at IS NULL", (suite.id,))
-        if not busy.rowcount:
-            _queue(connection, suite.id, "nightly")
+        if not under_way(connection, suite.id):
+            queue(connection, suite.id, "nightly")
             suites.plan_next(connection, suite.id, Nightly(**suite.nightly))
             started += 1
     return started
@@ -58,11 +62,14 @@ def find(connection: Connection, caller: Caller, run_id: str) -> Run:
     raise missing("run", run_id)
 
 
-def history(database: Database, caller: Caller, suite_id: str, *, limit: int) -> list[Run]:
-    """The suite's latest runs, newest first."""
+def history(
+    database: Database, caller: Caller, suite_id: str, *, limit: int, trials: bool = False
+) -> list[Run]:
+    """The suite's latest runs, newest first, with its `trials` among them if wanted."""
     with database.as_caller(caller) as connection:
         suite = suites.find(connection, caller, suite_id)
-        return _select(connection, sql.SQL("r.suite_id = {}").format(suite.id), limit)
+        condition = sql.SQL("r.suite_id = {} AND ({} OR r.trigger <> 'trial')").format(suite.id, trials)
+        return _select(connection, condition, limit)
 
 
 def pin(database: Database, caller: Caller, suite_id: str, run_id: str) -> Suite:
@@ -72,6 +79,10 @@ def pin(database: Database, caller: Caller, suite_id: str, run_id: str) -> Suite
         run = find(connection, caller, run_id)
         if run.suite_id != suite.id or run.status != "done":
             raise Conflict("Only a finished run of this suite can be its baseline.", code="unfit_baseline")
+        if run.trigger == "trial":
+            raise Conflict(
+                "A trial cannot be a baseline, since later runs differ from it.", code="unfit_baseline"
+            )
         connection.execute("UPDATE suites SET baseline_id = %s WHERE id = %s", (run.id, suite.id))
         note(connection, run.id, {}, [f"{caller.name} pinned this run as the baseline."])
         return suites.find(connection, caller, suite.id)
@@ -96,7 +107,8 @@ def last_baseline(connection: Connection, suite_id: str) -> str | None:
     """What the latest finished run was compared with, or that run itself if it became the first baseline."""
     for (baseline_id,) in connection.execute(
         """SELECT coalesce(verdict->>'baseline_id', CASE WHEN (verdict->'passed')::boolean THEN id::text END)
-           FROM runs WHERE suite_id = %s AND status = 'done' ORDER BY created_at DESC LIMIT 1""",
+           FROM runs WHERE suite_id = %s AND status = 'done' AND trigger <> 'trial'
+           ORDER BY created_at DESC LIMIT 1""",
         (suite_id,),
     ):
         return baseline_id and str(baseline_id)
@@ -140,7 +152,11 @@ def mark_running(connection: Connection, run_id: str, arms: Sequence[str], left:
 def finish(connection: Connection, run: Run, verdict: Verdict) -> None:
     """A verdict with no figures is of a run that could not be finished. The first to pass is pinned."""
     first = "UPDATE suites SET baseline_id = %s WHERE id = %s AND baseline_id IS NULL"
-    if verdict.passed and connection.execute(first, (run.id, run.suite_id)).rowcount:
+    if (
+        verdict.passed
+        and run.trigger != "trial"
+        and connection.execute(first, (run.id, run.suite_id)).rowcount
+    ):
         note(connection, run.id, {}, ["There was no baseline to compare with, so this run became it."])
     connection.execute(
         "UPDATE runs SET status = %s, verdict = %s, finished_at = now() WHERE id = %s",
@@ -157,7 +173,7 @@ def people_are_waiting(connection: Connection) -> bool:
     return bool(waiting)
 
 
-def _queue(connection: Connection, suite_id: str, trigger: Trigger) -> str:
+def queue(connection: Connection, suite_id: str, trigger: Trigger) -> str:
     [(run_id,)] = connection.execute(
         "INSERT INTO runs (suite_id, trigger) VALUES (%s, %s) RETURNING id::text", (suite_id, trigger)
     )
@@ -173,7 +189,7 @@ def _select(connection: Connection, condition: sql.Composable, limit: int = 1) -
     query = sql.SQL(
         """SELECT r.id::text, r.suite_id::text, s.name AS suite, c.name AS collection, s.kind, r.trigger,
                   r.status, r.done, r.total, r.arms, r.provenance, r.notices, r.verdict, r.created_at,
-                  r.finished_at
+                  r.finished_at, r.options, r.variants, r.applied
            FROM runs r JOIN suites s ON s.id = r.suite_id JOIN collections c ON c.id = s.collection_id
            WHERE {} ORDER BY r.created_at DESC LIMIT {}"""
     ).format(condition, limit)

@@ -60,21 +60,9 @@ def put(
     given: Sequence[Case] | None,
 ) -> Suite:
     """Make the suite if the name is free, then set the `fields` and, unless None, the `given` cases."""
-    if not collections.NAME.fullmatch(name):
-        message = f"{name!r} cannot name a suite: use up to 128 letters, digits, spaces and . _ -"
-        raise Invalid(message, code="invalid_name")
     with database.system() as connection:
-        grant = collections.find(connection, caller, collection).require("writer")
-        # The empty update takes the row's lock.
-        [(suite_id,)] = connection.execute(
-            """INSERT INTO suites (collection_id, name, kind, owner_id, key_id) VALUES (%s, %s, %s, %s, %s)
-               ON CONFLICT (collection_id, name) DO UPDATE SET name = excluded.name RETURNING id::text""",
-            (grant.id, name, kind, caller.id, caller.key_id),
-        )
-        same = sql.SQL("s.id = {}").format(suite_id)
-        before = next(iter(_select(connection, caller, same)), None)
-        if before is None or before.kind != kind:
-            raise Conflict(f"The name {name!r} is taken. Choose another.", code="name_taken")
+        before = ensure(connection, caller, collection, name, kind)
+        suite_id = before.id
         new_cases = given is not None and cases.save_written(connection, caller, suite_id, given)
         new_options = fields.get("options", before.options) != before.options
         # Options can draw on other people's questions, with the rights of whoever set them.
@@ -91,8 +79,31 @@ def put(
         if "nightly" in fields and nightly != before.nightly:
             plan_next(connection, suite_id, nightly)
         # Its new `readers` may hide it from this very writer.
-        [suite] = _select(connection, caller, same, shown=sql.SQL("true"))
+        [suite] = _select(connection, caller, sql.SQL("s.id = {}").format(suite_id), shown=sql.SQL("true"))
     return suite
+
+
+def ensure(connection: Connection, caller: Caller, collection: str, name: str, kind: KindName) -> Suite:
+    """The suite of this name, locked for writing. If the name is free it is made, within this transaction."""
+    if not collections.NAME.fullmatch(name):
+        message = f"{name!r} cannot name a suite: use up to 128 letters, digits, spaces and . _ -"
+        raise Invalid(message, code="invalid_name")
+    grant = collections.find(connection, caller, collection).require("writer")
+    # The empty update takes the row's lock.
+    [(suite_id,)] = connection.execute(
+        """INSERT INTO suites (collection_id, name, kind, owner_id, key_id) VALUES (%s, %s, %s, %s, %s)
+           ON CONFLICT (collection_id, name) DO UPDATE SET name = excluded.name RETURNING id::text""",
+        (grant.id, name, kind, caller.id, caller.key_id),
+    )
+    suite = next(iter(_select(connection, caller, sql.SQL("s.id = {}").format(suite_id))), None)
+    if suite is None or suite.kind != kind:
+        raise Conflict(f"The name {name!r} is taken. Choose another.", code="name_taken")
+    return suite
+
+
+def put_case(database: Database, caller: Caller, suite_id: str, case: Case) -> Case:
+    with database.system() as connection:
+        return cases.save_one(connection, caller, lock_for_writing(connection, caller, suite_id).id, case)
 
 
 def remove_case(database: Database, caller: Caller, suite_id: str, case_id: str) -> None:

@@ -22,6 +22,7 @@ from cli.evaluating import (
 )
 from cli.groups import bench
 from cli.options import JsonOption, open_client
+from cli.trying import SaveOption, TryOption, for_one_run, read_variants
 from evals.remote import Evals
 from evals.retrieval import beir
 
@@ -38,7 +39,9 @@ def retrieval(
     ] = None,
     modes: Annotated[
         str,
-        typer.Option(help="Any of hybrid, keyword, vector and rerank. The first is gated and written out."),
+        typer.Option(
+            help="Any of hybrid, keyword, vector, rerank and current. The first is gated and written out."
+        ),
     ] = "hybrid,keyword,vector",
     run_file: Annotated[
         Path | None, typer.Option(dir_okay=False, help="Write the first mode's TREC run.")
@@ -48,6 +51,8 @@ def retrieval(
     model: Annotated[str | None, typer.Option(help="Embed the corpus with this model.")] = None,
     language: Annotated[str | None, typer.Option(help="Stem the corpus in this language.")] = None,
     suite: SuiteOption = None,
+    tried: TryOption = None,
+    save: SaveOption = False,
     require: RequireOption = None,
     pin: PinOption = False,
     nightly: NightlyOption = None,
@@ -61,6 +66,8 @@ def retrieval(
     from evals.retrieval.trec import run_file as trec_run
 
     outputs, gate = Outputs(as_json, html, junit), gate_fields(require, nightly, timezone)
+    save = save or pin or bool(gate.get("nightly"))
+    variants = read_variants(tried, changes_suite=save or bool(gate))
     arms = [mode.strip() for mode in modes.split(",")]
     if not set(arms) <= set(get_args(Arm)):
         raise typer.BadParameter(f"choose from {', '.join(get_args(Arm))}.", param_hint="--modes")
@@ -81,17 +88,21 @@ def retrieval(
     name = (
         suite or "-".join(re.sub(r"[^\w.]+", "-", str(part))[:32] for part in parts if part).strip("-.")[:120]
     )
-    options = {"modes": arms, "skip_own_id": path.name in beir.QUERIES_ARE_DOCUMENTS}
     with open_client() as client:
         evals = Evals(client)
         collection = collection or load_set(client, path, model=model, language=language)
+        before = next((each for each in evals.suites(collection) if each.name == name), None)
+        # A trial of variants has its own arms.
+        once = {} if variants else for_one_run(before, {"modes": arms}, save=save)
+        kept = before.options.get("modes", arms) if before and not save else arms
+        options = {"modes": kept, "skip_own_id": path.name in beir.QUERIES_ARE_DOCUMENTS}
         stored = evals.put_suite(collection, name, "retrieval", cases, options=options, **gate)
-        run = run_to_end(evals, stored, pin=pin)
-        if run_file:
+        run = run_to_end(evals, stored, pin=pin, options=once, variants=variants)
+        if run_file and run.arms:
             rankings = {
-                r.case.id: r.detail.get("ranking", []) for r in evals.results(run.id) if r.arm == arms[0]
+                r.case.id: r.detail.get("ranking", []) for r in evals.results(run.id) if r.arm == run.arms[0]
             }
-            run_file.write_text(trec_run(rankings, f"citewell-{arms[0]}"), encoding="utf-8")
+            run_file.write_text(trec_run(rankings, f"citewell-{run.arms[0]}"), encoding="utf-8")
         present(evals, run, outputs)
 
 

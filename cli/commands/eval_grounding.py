@@ -15,7 +15,7 @@ from citewell.client import DEFAULT_COLLECTION
 from citewell.records.runs import Result, Run
 from citewell.records.suites import Case
 from citewell.settings import load_settings
-from cli import evaluating, groups
+from cli import evaluating, groups, trying
 from cli.benchmarking import load_files, load_set
 from cli.options import JsonOption, open_client
 from cli.output import print_json
@@ -60,6 +60,8 @@ def grounding(
         str | None, typer.Option(help="Who judges drafts: gate, or nli, yesno or llm, with :MODEL if wanted.")
     ] = None,
     strict: Annotated[bool | None, typer.Option(help="Ask with the checker's strict threshold.")] = None,
+    tried: trying.TryOption = None,
+    save: trying.SaveOption = False,
     require: evaluating.RequireOption = None,
     pin: evaluating.PinOption = False,
     nightly: evaluating.NightlyOption = None,
@@ -73,7 +75,8 @@ def grounding(
 ) -> None:
     """Ask a set of questions, score the answers, and exit with 1 on a regression or a missed threshold.
 
-    The set is stored as a suite, and an option that is left out keeps the value it had last time.
+    The set is stored as a suite, and an option that is left out keeps its stored value. On a stored suite,
+    --strict, --arm and --judge hold for this run alone, unless you give --save, --nightly or --pin.
     """
     gathers = bool(recent or rated or drafted)
     if (questions and lookalikes) or not (questions or lookalikes or gathers or suite):
@@ -88,15 +91,10 @@ def grounding(
         raise typer.BadParameter(f"there is no folder {answers.parent}.", param_hint="--answers")
     outputs = evaluating.Outputs(as_json, html, junit)
     fields = evaluating.gate_fields(require, nightly, timezone)
-    given = {
-        "arms": arms,
-        "judge": judge,
-        "strict": strict,
-        "recent": recent,
-        "rated": rated,
-        "drafted": drafted,
-    }
-    options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    save = save or pin or bool(fields.get("nightly"))
+    variants = trying.read_variants(tried, changes_suite=save or bool(fields))
+    asking = _given(arms=arms, judge=judge, strict=strict)
+    options = asking | _given(recent=recent, rated=rated, drafted=drafted)
     if lookalikes:
         questions = load_settings().cache_dir / "sets" / f"lookalikes-{lookalikes}-seed{seed}"
         write_lookalikes(questions, lookalikes, seed)
@@ -113,10 +111,16 @@ def grounding(
                 raise Invalid(
                     f"There is no suite {name!r} in {asked_of!r}. `citewell eval suites` lists them."
                 )
-            kept = (before.options if before else {}) | options
-            stored = evals.put_suite(asked_of, name, "grounding", cases, options=kept, **fields)
-            runs[part] = evaluating.run_to_end(evals, stored, pin=pin)
+            once = trying.for_one_run(before, asking, save=save)
+            kept = (before.options if before else {}) | {k: v for k, v in options.items() if k not in once}
+            changed = {} if before and kept == before.options else {"options": kept}
+            stored = evals.put_suite(asked_of, name, "grounding", cases, **changed, **fields)
+            runs[part] = evaluating.run_to_end(evals, stored, pin=pin, options=once, variants=variants)
         _present(evals, runs, outputs, answers)
+
+
+def _given(**options: object) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
 
 
 def _read(path: Path, leave_out: float, size: int | None, seed: int) -> "QuestionSet":

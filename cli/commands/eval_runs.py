@@ -1,4 +1,4 @@
-"""`citewell eval suites`, `runs`, `show`, `pin`, `take-over` and `forget`: stored suites and runs."""
+"""`citewell eval suites`, `runs`, `show`, `pin`, `apply`, `discard`, `take-over` and `forget`."""
 
 from typing import Annotated
 
@@ -42,11 +42,11 @@ def suites(as_json: JsonOption = False) -> None:
 
 
 def runs(suite: SuiteArgument, as_json: JsonOption = False) -> None:
-    """List a suite's latest runs."""
+    """List a suite's latest runs and trials."""
     with open_client() as client:
         evals = Evals(client)
         stored = _find(evals, suite)
-        found = evals.runs(stored.id)
+        found = evals.runs(stored.id, trials=True)
     if as_json:
         print_json(found)
         return
@@ -74,6 +74,19 @@ def pin(run: RunArgument) -> None:
         err.print(plain(f"This run is now the baseline of {evals.pin(evals.run(run)).name}."))
 
 
+def apply(run: RunArgument, variant: Annotated[str, typer.Argument(help="A variant's name.")]) -> None:
+    """Make a collection what it was in one variant of a trial."""
+    with open_client() as client:
+        applied = Evals(client).apply(run, variant)
+    err.print(plain(f"Applied {variant} to {applied.collection}."))
+
+
+def discard(run: RunArgument) -> None:
+    """Delete a run or a trial, and stop it if it is under way."""
+    with open_client() as client:
+        Evals(client).delete_run(run)
+
+
 def take_over(suite: SuiteArgument) -> None:
     """Have a suite run with your key, such as when its owner has left."""
     with open_client() as client:
@@ -99,12 +112,14 @@ def _find(evals: Evals, wanted: str) -> Suite:
 def _outcome(run: Run, suite: Suite) -> str:
     if run.verdict is None:
         return f"{run.done} of {run.total} done"
+    if run.verdict.judgements:
+        return "trial: " + "; ".join(f"{each.variant} {each.outcome}" for each in run.verdict.judgements)
     parts = ["passed" if run.verdict.passed else "failed"]
     parts += [f"{f.metric} {formatted(f.value, f.unit)}" for f in run.verdict.figures[:1]]
-    parts += ["nightly"] * (run.trigger == "nightly") + ["baseline"] * (run.id == suite.baseline_id)
+    parts += [run.trigger] * (run.trigger != "manual") + ["baseline"] * (run.id == suite.baseline_id)
     return ", ".join(parts)
 
 
 def register(app: typer.Typer) -> None:
-    for command in (suites, runs, show, pin, take_over, forget):
+    for command in (suites, runs, show, pin, apply, discard, take_over, forget):
         groups.evaluate.command()(command)

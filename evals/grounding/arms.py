@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from citewell import Answer, Client, Finding, Sentence, Trace
@@ -22,19 +22,20 @@ ALONE = f"Answer the question in a few short, complete sentences. If you do not 
 
 @dataclass(frozen=True)
 class Asking:
-    """The real ask route. `fields` go into each request."""
+    """The real ask route. `fields` go into each question, and `trial` into each search too."""
 
     client: Client
     collection: str
     judge: Judge
     fields: Mapping[str, Any]
+    trial: Mapping[str, Any] = field(default_factory=dict)
 
     def measure(self, case: Case) -> Measured:
         earlier = [] if any(turn.answer for turn in case.history) else self._replay(case.history)
         history = {"history": [asdict(turn) for turn in case.history]}
         following = {"conversation_id": earlier[-1].conversation_id} if earlier else history
         began = time.perf_counter()
-        answer = self.client.ask(self.collection, case.question, **self.fields, **following)
+        answer = self.client.ask(self.collection, case.question, **self.fields, **self.trial, **following)
         seconds = time.perf_counter() - began
         trace = self.client.trace(answer.id)
         cited, shown, ended = cited_spans(answer), shown_text(answer), outcome_of(case, answer)
@@ -49,7 +50,7 @@ class Asking:
             "seconds": seconds,
         }
         if pages := [gold for gold in case.evidence if gold.page]:
-            found = self.client.search(self.collection, case.question, k=10).hits
+            found = self.client.search(self.collection, case.question, k=10, **self.trial).hits
             scores["page_in_top_ten"] = any(hits(hit, gold) for hit in found for gold in pages)
         if drafted:
             scores["withheld"] = len(answer.withheld) / len(drafted)
@@ -91,7 +92,9 @@ class Asking:
         for turn in history:
             following = asked[-1].conversation_id if asked else NEW
             asked.append(
-                self.client.ask(self.collection, turn.question, **self.fields, conversation_id=following)
+                self.client.ask(
+                    self.collection, turn.question, **self.fields, **self.trial, conversation_id=following
+                )
             )
         return asked
 

@@ -37,8 +37,13 @@ class _Drafted(BaseModel):
     answer: str
 
 
-def add_answer(database: Database, caller: Caller, suite_id: str, answer_id: str, correction: str) -> Case:
-    """Make a case of one of the caller's answers, for all to see. It is right unless rated down."""
+def add_answer(
+    database: Database, caller: Caller, to: str | tuple[str, str], answer_id: str, correction: str
+) -> Case:
+    """Make a case of one of the caller's answers, for all to see. It is right unless rated down.
+
+    `to` is a suite's id, or a collection and a name. A new name makes a suite only if the case is taken.
+    """
     with database.system() as connection:
         stored = answers.find(connection, caller, answer_id)
         if stored.answer.narrowed:
@@ -47,7 +52,10 @@ def add_answer(database: Database, caller: Caller, suite_id: str, answer_id: str
             )
         if _is_cut(stored.answer):
             raise Invalid("Part of this answer is missing. Ask the question again, and add that answer.")
-        suite = suites.lock_for_writing(connection, caller, suite_id)
+        if isinstance(to, str):
+            suite = suites.lock_for_writing(connection, caller, to)
+        else:
+            suite = suites.ensure(connection, caller, *to, "grounding")
         case_sources.require_same_collection(connection, suite, stored.answer.id)
         rating = feedback.read(connection, stored.answer.id) or Feedback(rating="up")
         rating = replace(rating, correction=correction or rating.correction)

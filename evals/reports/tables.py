@@ -4,21 +4,27 @@ import json
 import textwrap
 from collections.abc import Sequence
 
-from citewell.records.runs import Change, Pair, Result, Run, Verdict
+from citewell.records.runs import Change, Cost, Pair, Result, Run, Verdict
 from evals.reports.blocks import Cell, Table, formatted
 
 TEXT_CHARACTERS = 300
+OUTCOMES = {
+    "better": Cell("Better", tone="good"),
+    "mixed": Cell("Mixed"),
+    "unclear": Cell("No clear gain"),
+    "worse": Cell("Worse", tone="bad"),
+}
 
 
 def summary(run: Run, verdict: Verdict) -> list[Table]:
-    """The figures, the arms against each other, and the run against its baseline."""
+    """The figures, the arms against each other, the run against its baseline, and how any variants did."""
     changes = [change for change in verdict.changes if change.arm == run.arms[0]]
     tables = [_figures(run, verdict)]
     for arm in run.arms[1:]:
         contrasts = [change for change in verdict.contrasts if change.arm == arm]
         tables.append(_changes(f"The arm {arm} against {run.arms[0]}", run.arms[0], arm, contrasts))
     tables.append(_changes("Against the baseline", "Baseline", "This run", changes))
-    return [table for table in tables if table.rows]
+    return [table for table in (*tables, _variants(verdict)) if table.rows]
 
 
 def worse_cases(pairs: Sequence[Pair], limit: int) -> Table:
@@ -69,6 +75,19 @@ def _figures(run: Run, verdict: Verdict) -> Table:
         cells.setdefault((figure.label, figure.metric), {})[figure.arm] = cell
     rows = [[Cell(*metric), *(arms.get(arm, Cell("")) for arm in run.arms)] for metric, arms in cells.items()]
     return Table("Figures", ["Metric", *run.arms], rows, note="With 95% intervals, and the cases counted.")
+
+
+def _variants(verdict: Verdict) -> Table:
+    def cost(each: Cost) -> str:
+        return f"{each.label}: {formatted(each.before, each.unit)} to {formatted(each.after, each.unit)}"
+
+    rows: list[list[str | Cell]] = [
+        [each.variant, OUTCOMES[each.outcome], each.summary, "; ".join(map(cost, each.costs))]
+        for each in verdict.judgements
+    ]
+    return Table(
+        "Variants against the collection as it was", ["Variant", "Outcome", "Why", "Cost of a case"], rows
+    )
 
 
 def _changes(title: str, before: str, after: str, changes: Sequence[Change]) -> Table:

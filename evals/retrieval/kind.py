@@ -8,20 +8,21 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from citewell.records.runs import Result, Run
+from citewell.records.runs import CURRENT, Result, Run
 from citewell.records.search import Results
 from citewell.records.suites import Case
 from evals.kind import Kind, Measured, Metric, Setting
 from evals.reports.blocks import Block, Chart, Charts, Point, formatted
 from evals.retrieval import trec
 
-Arm = Literal["hybrid", "keyword", "vector", "rerank"]
+Arm = Literal["hybrid", "keyword", "vector", "rerank", "current"]
 DEFAULT_ARMS: tuple[Arm, ...] = ("hybrid", "keyword", "vector")
 REQUESTS: dict[str, dict[str, Any]] = {
     "hybrid": {"mode": "hybrid"},
     "keyword": {"mode": "keyword", "rerank": False},
     "vector": {"mode": "vector", "rerank": False},
     "rerank": {"mode": "hybrid", "rerank": True},
+    CURRENT: {},
 }
 
 METRICS = (
@@ -40,6 +41,7 @@ METRICS = (
             gated=False,
             of="seconds",
             quantile=at / 100,
+            is_cost=at != 99,
         )
         for at in (50, 95, 99)
     ),
@@ -50,7 +52,7 @@ class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
     modes: tuple[Arm, ...] = Field(default=DEFAULT_ARMS, min_length=1)
-    """The first is gated. `rerank` is hybrid search with the cross-encoder."""
+    """The first is gated. `rerank` is hybrid with the cross-encoder, and `current` the collection's own."""
     skip_own_id: bool = False
     """Leave out the document whose name is the query's id, for a set whose queries are its documents."""
 
@@ -61,14 +63,22 @@ class Retrieval:
     options: Options
 
     @property
+    def requests(self) -> dict[str, dict[str, Any]]:
+        return self.setting.trial_arms or {mode: REQUESTS[mode] for mode in self.options.modes}
+
+    @property
     def arms(self) -> Sequence[str]:
-        return list(dict.fromkeys(self.options.modes))
+        return list(self.requests)
 
     def prepare(self) -> Sequence[str]:
         """One search in each mode, so that no case's time includes the loading of an index or a model."""
-        return list(
-            dict.fromkeys(notice for arm in self.arms for notice in self._search("start", arm).notices)
-        )
+        notices = [notice for arm in self.arms for notice in self._search("start", arm).notices]
+        own = self.setting.client.collection(self.setting.suite.collection).settings.mode
+        if own not in ("hybrid", self.requests[self.arms[0]].get("mode", own)):
+            notices.append(
+                f"The collection's mode is {own}, which is not gated. The mode `{CURRENT}` follows it."
+            )
+        return list(dict.fromkeys(notices))
 
     def measure(self, case: Case, arm: str) -> Measured:
         started = time.perf_counter()
@@ -79,13 +89,13 @@ class Retrieval:
         ]
         ranking = [hit.document_name for hit in hits]
         scores = trec.score(case, ranking) | {"seconds": seconds}
-        if arm == "vector" and (exact := self._nearest(case.question, exact=True)):
+        if self.requests[arm] is REQUESTS["vector"] and (exact := self._nearest(case.question, exact=True)):
             scores["index_recall"] = len(exact & self._nearest(case.question, exact=False)) / len(exact)
         return Measured(
             scores=scores,
             detail={"text": ", ".join(ranking[:10]), "ranking": ranking},
             seen=[(hit.document_id, hit.version) for hit in hits],
-            provenance={f"{arm}_backend": results.backend},
+            provenance={"backend" if self.setting.trial else f"{arm}_backend": results.backend},
         )
 
     def unanswered(self, case: Case, arm: str) -> dict[str, float]:
@@ -94,7 +104,9 @@ class Retrieval:
     def _search(self, text: str, arm: str) -> Results:
         """Judgements are of documents, so each is ranked by its best chunk."""
         collection = self.setting.suite.collection
-        return self.setting.client.search(collection, text, k=trec.DEPTH, per_document=1, **REQUESTS[arm])
+        return self.setting.client.search(
+            collection, text, k=trec.DEPTH, per_document=1, **self.requests[arm]
+        )
 
     def _nearest(self, text: str, *, exact: bool) -> set[tuple[str, int]]:
         """The ten chunks of a plain search. A deeper one looks more widely, and would hide what is missed."""
@@ -126,4 +138,11 @@ def _quality_against_latency(run: Run, results: Sequence[Result]) -> Sequence[Bl
     return [Charts("Quality against latency", charts, note)]
 
 
-KIND = Kind(metrics=METRICS, options=Options, open=_open, sections=_quality_against_latency)
+KIND = Kind(
+    metrics=METRICS,
+    options=Options,
+    passing=("modes",),
+    settings=("mode", "rerank"),
+    open=_open,
+    sections=_quality_against_latency,
+)

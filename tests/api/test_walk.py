@@ -160,6 +160,11 @@ ROUTES = {
     "DELETE /api/suites/{suite_id}": Call(WRITERS),
     "GET /api/suites/{suite_id}/cases": Call(READERS, shows=True),
     "POST /api/suites/{suite_id}/cases": Call(ITS_MAKER, json={"answer_id": "{whole_answer_id}"}),
+    "POST /api/collections/{name}/suites/{suite}/cases": Call(
+        ITS_MAKER, json={"answer_id": "{whole_answer_id}"}
+    ),
+    "PUT /api/suites/{suite_id}/cases/{case_id}": Call(WRITERS, json={"question": "Who cooks?"}),
+    "GET /api/suites/{suite_id}/metrics": Call(READERS),
     "DELETE /api/suites/{suite_id}/cases/{case_id}": Call(WRITERS),
     "POST /api/suites/{suite_id}/owner": Call(WRITERS),
     "PUT /api/suites/{suite_id}/baseline": Call(WRITERS, json={"run_id": "{run_id}"}),
@@ -167,6 +172,7 @@ ROUTES = {
     "GET /api/suites/{suite_id}/runs": Call(READERS),
     "GET /api/runs/{run_id}": Call(READERS),
     "DELETE /api/runs/{run_id}": Call(WRITERS),
+    "POST /api/runs/{run_id}/apply": Call(rule(422, 403, 404), json={"variant": "none of its own"}),
     "GET /api/runs/{run_id}/results": Call(READERS, shows=True),
     "GET /api/runs/{run_id}/against/{other_id}": Call(READERS, shows=True),
     "GET /api/runs/{run_id}/report.html": Call(READERS, shows=True),

@@ -77,7 +77,7 @@ def _unfinished(reason: str) -> Verdict:
 def _finish(connection: Connection, lease: jobs.Lease, job: jobs.Job, verdict: Verdict) -> None:
     if jobs.finish(connection, lease, [job]) and (found := runs.for_worker(connection, job.payload["run"])):
         runs.finish(connection, found, verdict)
-        if not verdict.passed:
+        if not verdict.passed and found.trigger != "trial":
             jobs.add(connection, webhook.STEP.kind, job.payload)
 
 

@@ -1,6 +1,6 @@
 // What can be done with a finished answer: rate it, copy it, link to it, keep it as a test, or ask why.
 
-import { get, path, post, put, remove } from "../lib/api.js";
+import { get, path, post, remove } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { link } from "../lib/router.js";
 import { mayWrite } from "../lib/session.js";
@@ -68,12 +68,12 @@ async function addToSuite(answer, collection) {
     content: [field("Suite", name, "A new name makes a new suite. Its readers will see this question."), names, correctionField],
     action: "Add",
     async submit() {
-      const suite = await put(path`collections/${collection.name}/suites/${name.value.trim()}`, {});
-      await post(path`suites/${suite.id}/cases`, { answer_id: answer.id, correction: correction.value });
+      const suite = name.value.trim();
+      await post(path`collections/${collection.name}/suites/${suite}/cases`, { answer_id: answer.id, correction: correction.value });
       return suite;
     },
   });
-  if (added) toast(`Added to “${added.name}”. Run it under Quality.`);
+  if (added) toast(`Added to “${added}”. Run it under Quality.`);
 }
 
 function correctionInput(hint) {

@@ -5,6 +5,7 @@ import { count, measure, number } from "../lib/format.js";
 import { badge, button, table, words } from "./controls.js";
 
 const CASES_AT_ONCE = 25;
+const TOP = 10;
 
 export const KINDS = { grounding: "Grounding eval", retrieval: "Retrieval benchmark" };
 
@@ -14,10 +15,11 @@ export const hasFigures = (run) => run.verdict?.figures.length > 0;
 /** The figures of the first arm, which is the one that is gated. */
 export const gatedFigures = (run) => run.verdict?.figures.filter(({ arm }) => arm === run.arms[0]) ?? [];
 
-export function runBadge({ status, done, total, verdict }) {
+export function runBadge({ status, done, total, verdict, variants }) {
   if (status === "queued") return badge("plain", "Queued");
   if (status === "running") return badge("busy", `Running ${number(done)} of ${number(total)}`);
   if (status === "failed") return badge("bad", "Could not finish");
+  if (variants.length) return badge("plain", "Finished");
   return verdict.passed ? badge("good", "Passed") : badge("bad", "Did not pass");
 }
 
@@ -39,10 +41,28 @@ export function changeTable(changes, before, after) {
   ]));
 }
 
-export function expected({ expect, answers, needles, all_needles: all, evidence }) {
-  if (!expect) return "Not known";
+/** `[isRight, words]`, or null where nothing is known of the case. */
+export function mark({ scores }) {
+  if ("mrr" in scores) {
+    const rank = Math.round(1 / scores.mrr);
+    return rank <= TOP ? [true, `Found at ${rank}`] : [false, scores.mrr ? `Only at ${rank}` : "Not found"];
+  }
+  if (scores.repeats_rejected) return [false, "Wrong: rated down before"];
+  if ("right_abstention" in scores) return scores.right_abstention ? [true, "Right: declined"] : [false, "Wrong: should decline"];
+  if (scores.wrong_abstention) return [false, "Wrong: declined"];
+  if ("right" in scores) return scores.right ? [true, "Right"] : [false, scores.too_long ? "Wrong: too long" : "Wrong"];
+  return null;
+}
+
+function markBadge(result) {
+  const [isRight, text] = mark(result) ?? [];
+  return text ? badge(isRight ? "good" : "bad", text) : badge("plain", "Not judged");
+}
+
+export function expected({ expect, answers, needles, all_needles: all, evidence, rejected }) {
+  if (!expect) return rejected ? `Anything but “${rejected}”` : "Not known";
   if (expect !== "answer") return "An abstention";
-  return all.join(" and ") || [...needles, ...answers].join(" or ") || [...new Set(evidence.filter(({ grade }) => grade > 0).map(({ document }) => document))].join(", ");
+  return all.join(" and ") || [...needles, ...answers].join(" or ") || [...new Set(evidence.filter(({ grade }) => grade > 0).map(({ document }) => document))].join(", ") || "An answer";
 }
 
 /** `sides` are `[label, result]`s for the same case. */
@@ -53,17 +73,23 @@ export function caseCard(sides, remarks) {
     h("h3", words(asked.question)),
     remarks,
     h("p", h("span.muted", "Expected: "), words(expected(asked))),
-    h(".sides", sides.map(([label, { detail }]) => h(
-      "div",
-      h("p.label", label),
-      h("p", { dir: "auto" }, detail.text),
-      detail.citations?.length > 0 && h("p.muted.small", "Cites ", words([...new Set(detail.citations.map((each) => each.document_name))].join(", "))),
-    ))),
+    h(".sides", sides.map(side)),
+  );
+}
+
+function side([label, result]) {
+  const { text, citations = [] } = result.detail;
+  const cited = [...new Set(citations.map((each) => each.document_name))];
+  return h(
+    "div",
+    h(".row.spread", h("p.label", words(label)), markBadge(result)),
+    h("p", { dir: "auto" }, text),
+    cited.length > 0 && h("p.muted.small", "Cites ", words(cited.join(", "))),
   );
 }
 
 /** A suite can hold thousands of cases, so they are drawn a few at a time. */
-export function caseList(items, draw) {
+export function caseList(items, draw, atLeast = 0) {
   if (!items.length) return h("p.muted", "There are none that you can see.");
   const [list, foot] = [h("ol.cases"), h(".row")];
   const more = button("Show more", extend);
@@ -75,6 +101,7 @@ export function caseList(items, draw) {
     foot.hidden = list.children.length === items.length;
   }
 
-  extend();
+  do extend();
+  while (list.children.length < Math.min(atLeast, items.length));
   return [list, fill(foot, more, left)];
 }

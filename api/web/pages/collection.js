@@ -7,6 +7,7 @@ import { confirmDanger } from "../components/dialog.js";
 import { deleteDocument, retryDocument, statusBadge } from "../components/document-actions.js";
 import { icon } from "../components/icon.js";
 import { outdatedNotice } from "../components/outdated.js";
+import { editSettings } from "../components/settings-form.js";
 import { empty, quietNotice } from "../components/states.js";
 import { uploadPanel } from "../components/upload-panel.js";
 import { get, path, remove, withQuery } from "../lib/api.js";
@@ -107,6 +108,7 @@ function header(collection) {
   return pageHeader(
     { title: name, about: audience(collection), back: { href: link`library`, label: "Library" } },
     owns && iconButton("trash", "Delete the collection", drop),
+    owns && button("Settings", async () => (await editSettings(collection)) && redraw()),
     owns && button("Share", async () => (await shareCollection(collection)) && redraw(), { picture: "users" }),
     h("a.button.primary", { href: withQuery(link`ask`, { collection: name }) }, icon("ask"), "Ask"),
   );

@@ -1,9 +1,10 @@
 // One run: whether it passed, its figures, and what each case gave in each arm.
 
-import { badge, button, facts, iconButton, meter, pageHeader, section, table } from "../components/controls.js";
+import { badge, button, facts, iconButton, meter, pageHeader, section, segmented, table } from "../components/controls.js";
 import { confirmDanger } from "../components/dialog.js";
-import { caseCard, caseList, changeTable, hasFigures, isOver, runBadge } from "../components/runs.js";
+import { caseCard, caseList, changeTable, hasFigures, isOver, mark, runBadge } from "../components/runs.js";
 import { notice, quietNotice } from "../components/states.js";
+import { judgementCards } from "../components/trials.js";
 import { get, path, put, remove } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { measure, moment, number } from "../lib/format.js";
@@ -20,12 +21,12 @@ export async function runPage({ params: { id }, signal }) {
 
   const { failures, changes, contrasts, baseline_id: baseline } = run.verdict;
   const inArm = (some, arm) => some.filter((change) => change.arm === arm);
-  const byCase = [...Map.groupBy(results, (result) => result.case.id).values()];
   return h(
     ".page",
     header(run, suite, collection),
     Object.values(failures).map((reason) => notice("bad", reason)),
     run.notices.map((text) => notice("warn", text)),
+    run.verdict.judgements.length > 0 && section("Variants, the best first", judgementCards(run, collection.role === "owner" && mayWrite(collection))),
     hasFigures(run) && section("Figures, with 95% intervals", figureTable(run)),
     changes.length > 0 && section(
       ["Against the baseline · ", h("a", { href: link`runs/${id}/against/${baseline}` }, "case by case")],
@@ -35,12 +36,28 @@ export async function runPage({ params: { id }, signal }) {
       h("details.fold", h("summary", `The arm ${arm} against ${run.arms[0]}`), changeTable(inArm(contrasts, arm), run.arms[0], arm)),
     ),
     h("details.fold", h("summary", "Settings, models and corpus"), h(".card", facts(flattened(run.provenance)))),
-    section("Cases", caseList(byCase, (arms) => caseCard(arms.map((result) => [result.arm, result])))),
+    section("Cases", cases(run, results)),
   );
+}
+
+function cases({ arms }, results) {
+  const inOrder = results.toSorted((one, other) => arms.indexOf(one.arm) - arms.indexOf(other.arm));
+  const all = [...Map.groupBy(inOrder, (result) => result.case.id).values()];
+  const views = {
+    All: all,
+    Wrong: all.filter(([first]) => mark(first)?.[0] === false),
+    ...(arms.length > 1 && { "Arms differ": all.filter((sides) => new Set(sides.map((each) => mark(each)?.[1])).size > 1) }),
+  };
+  const list = h(".stack");
+  const card = (sides) => caseCard(sides.map((result) => [result.arm, result]));
+  const show = (view) => fill(list, all.length && !views[view].length ? h("p.muted", "There are none.") : caseList(views[view], card));
+  const tabs = Object.entries(views).map(([view, { length }]) => [view, [view, h("span.muted", number(length))]]);
+  return [h(".row", segmented("Show", tabs, "All", show)), show("All")];
 }
 
 function header(run, suite, collection) {
   const back = { href: link`quality/${suite.id}`, label: suite.name };
+  const isTrial = run.trigger === "trial";
   const pinned = suite.baseline_id === run.id;
   const pin = () => put(path`suites/${suite.id}/baseline`, { run_id: run.id }).then(redraw);
   const drop = async () => {
@@ -48,15 +65,20 @@ function header(run, suite, collection) {
     if (await confirmDanger("Delete this run?", text, "Delete", () => remove(path`runs/${run.id}`))) go(back.href);
   };
   return pageHeader(
-    { title: `Run of ${moment(run.created_at)}`, back, about: isOver(run) && [runBadge(run), " ", pinned && badge("plain", "Baseline")] },
-    mayWrite(collection) && [iconButton("trash", "Delete the run", drop), hasFigures(run) && !pinned && button("Make it the baseline", pin)],
+    { title: `${isTrial ? "Trial" : "Run"} of ${moment(run.created_at)}`, back, about: isOver(run) && [runBadge(run), " ", pinned && badge("plain", "Baseline")] },
+    mayWrite(collection) && [iconButton("trash", "Delete the run", drop), hasFigures(run) && !pinned && !isTrial && button("Make it the baseline", pin)],
     hasFigures(run) && h("a.button", { href: path`runs/${run.id}/report.html`, target: "_blank" }, "Open the report"),
   );
 }
 
 function progress(run, signal) {
   const [card, stale] = [h(".card.stack"), quietNotice("warn")];
-  const draw = (now) => fill(card, h(".row", runBadge(now)), meter(now.total && now.done / now.total, "Cases done"));
+  const draw = (now) => fill(
+    card,
+    h(".row", runBadge(now)),
+    meter(now.total && now.done / now.total, "Cases done"),
+    now.notices.map((text) => h("p.muted.small", text)),
+  );
 
   async function refresh() {
     const now = await get(path`runs/${run.id}`, { signal });

@@ -1,11 +1,13 @@
-// A suite: its metrics over time, and its runs, any two of which can be compared.
+// A suite: its metrics over time, its runs, any two of which can be compared, and its trials.
 
 import { armsOf, chart, legend } from "../components/chart.js";
-import { badge, button, checkbox, field, iconButton, pageHeader, section, table } from "../components/controls.js";
-import { confirmDanger, formDialog } from "../components/dialog.js";
-import { clock, gatedFigures, hasFigures, isOver, KINDS, runBadge, schedule } from "../components/runs.js";
+import { badge, button, checkbox, iconButton, pageHeader, section, table, words } from "../components/controls.js";
+import { confirmDanger } from "../components/dialog.js";
+import { gatedFigures, hasFigures, isOver, KINDS, runBadge, schedule } from "../components/runs.js";
 import { empty, quietNotice } from "../components/states.js";
-import { get, path, post, put, remove } from "../lib/api.js";
+import { editSchedule, editThresholds, metricsOf, thresholdsInWords } from "../components/suite-forms.js";
+import { outcomeBadge, tryVariants } from "../components/trials.js";
+import { get, path, post, remove } from "../lib/api.js";
 import { h, refill } from "../lib/dom.js";
 import { capitalised, count, measure, moment } from "../lib/format.js";
 import { poll } from "../lib/polling.js";
@@ -14,10 +16,11 @@ import { mayWrite } from "../lib/session.js";
 
 // A kind of eval lists its chief metrics first.
 const CHARTS_SHOWN = 6;
+const RUNS_SHOWN = 80;
 
 export async function suitePage({ params: { id }, signal }) {
-  let suite, runs, charted;
-  const [charts, list] = [h(".stack"), h(".stack")];
+  let suite, runs, trials, charted;
+  const [charts, list, tried] = [h(".stack"), h(".stack"), h(".stack")];
   const stale = quietNotice("warn");
   const chosen = new Set();
   const compare = button("Compare", () => {
@@ -26,7 +29,8 @@ export async function suitePage({ params: { id }, signal }) {
   }, { kind: "small", disabled: true });
 
   async function refresh() {
-    runs = await get(path`suites/${id}/runs`, { signal });
+    const all = await get(path`suites/${id}/runs`, { trials: true, limit: RUNS_SHOWN, signal });
+    [runs, trials] = [all.filter(({ trigger }) => trigger !== "trial"), all.filter(({ trigger }) => trigger === "trial")];
     suite = await get(path`suites/${id}`, { signal });
     const measured = runs.filter(hasFigures);
     if (measured[0]?.id !== charted) refill(charts, measured.length > 0 && trends(measured));
@@ -34,6 +38,7 @@ export async function suitePage({ params: { id }, signal }) {
     refill(list, runs.length
       ? [h(".row.spread", h("h2", "Runs"), h(".row", h("span.muted.small", "Tick two runs"), compare)), runTable()]
       : empty("quality", "Never run", "The first run that passes becomes the baseline that later runs are held to."));
+    refill(tried, trials.length > 0 && [h("h2", "Trials"), trialTable(trials)]);
   }
 
   function runTable() {
@@ -60,15 +65,34 @@ export async function suitePage({ params: { id }, signal }) {
   }
 
   await refresh();
-  const writable = mayWrite(await get(path`collections/${suite.collection}`, { signal }));
-  const update = poll(signal, { refresh, stale, isBusy: () => !runs.every(isOver) });
-  const about = `${KINDS[suite.kind]} of ${suite.collection} · ${count(suite.cases, "case")} · ${schedule(suite)}`;
-  const header = pageHeader({ title: suite.name, about, back: { href: link`quality`, label: "Quality" } }, writable && [
+  const [collection, metrics] = await Promise.all([get(path`collections/${suite.collection}`, { signal }), metricsOf(suite, signal)]);
+  const update = poll(signal, { refresh, stale, isBusy: () => ![...runs, ...trials].every(isOver) });
+  const cases = h("a", { href: link`quality/${id}/cases` }, count(suite.cases, "case"));
+  const about = [`${KINDS[suite.kind]} of `, words(suite.collection), " · ", cases, ` · ${schedule(suite)}`];
+  const limits = thresholdsInWords(suite, metrics);
+  const tryOne = async () => {
+    const trial = await tryVariants(suite, collection);
+    if (trial) go(link`runs/${trial.id}`);
+  };
+  const header = pageHeader({ title: suite.name, about, back: { href: link`quality`, label: "Quality" } }, mayWrite(collection) && [
     iconButton("trash", "Delete the suite", async () => (await deleteSuite(suite)) && go(link`quality`)),
+    h("a.button", { href: cases.href }, "Cases"),
+    button("Thresholds", async () => (await editThresholds(suite, metrics)) && redraw()),
     button("Schedule", async () => (await editSchedule(suite)) && redraw(), { picture: "history" }),
+    button("Try", tryOne),
     button("Run now", () => post(path`suites/${id}/runs`).then(update), { kind: "primary" }),
   ]);
-  return h(".page", header, stale, charts, list);
+  const gate = limits.length > 0 && h("p.muted.small", `Thresholds · ${limits.join(" · ")}`);
+  return h(".page", header, gate, stale, charts, list, tried);
+}
+
+function trialTable(trials) {
+  const tried = ({ variants, options }) => [...variants.map(({ name }) => name), ...Object.entries(options).map((pair) => pair.join("="))];
+  return table(["Started", "Tried", "Result"], trials.map((trial) => [
+    h("a.name", { href: link`runs/${trial.id}`, "data-key": trial.id }, moment(trial.created_at)),
+    words(tried(trial).join(" · ")),
+    h(".row", trial.verdict?.judgements.length ? outcomeBadge(trial.verdict.judgements[0]) : runBadge(trial), trial.applied && badge("good", "Applied")),
+  ]));
 }
 
 function trends(runs) {
@@ -86,20 +110,4 @@ function trends(runs) {
 function deleteSuite({ id, name }) {
   const text = `“${name}” will be deleted for good, with its cases and runs.`;
   return confirmDanger("Delete this suite?", text, "Delete", () => remove(path`suites/${id}`));
-}
-
-function editSchedule({ collection, name, kind, nightly }) {
-  const enabled = checkbox("Run every night", { checked: nightly !== null });
-  const time = h("input", { type: "time", required: true, value: nightly ? clock(nightly) : "02:00" });
-  const zone = h("input", { required: true, value: nightly?.timezone ?? Intl.DateTimeFormat().resolvedOptions().timeZone });
-  return formDialog({
-    title: "Schedule",
-    content: [enabled.element, field("Time", time), field("Time zone", zone, "An IANA name, such as Europe/Berlin.")],
-    action: "Save",
-    submit() {
-      const [hour, minute] = time.value.split(":").map(Number);
-      const chosen = enabled.input.checked ? { hour, minute, timezone: zone.value.trim() } : null;
-      return put(path`collections/${collection}/suites/${name}`, { kind, nightly: chosen });
-    },
-  });
 }

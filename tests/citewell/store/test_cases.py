@@ -9,7 +9,7 @@ from psycopg.types.json import Jsonb
 
 from citewell.errors import Conflict
 from citewell.records.answers import REMOVED
-from citewell.records.suites import Case, Gold
+from citewell.records.suites import Case, Gold, case_id
 from citewell.store import cases, collections, documents, migrate, results, suites
 from citewell.store.access import Caller
 from citewell.store.database import Database
@@ -193,3 +193,29 @@ def test_cases_and_results_of_the_first_release_open_whole(database_url, monkeyp
         assert [each.scores["correct"] for each in left] == [1] * 4
         assert QUOTE not in repr([each for each in left if each.case.id != "early"])
         assert [each.case.question for each in left] == ["Bonus?", "Bonus?", REMOVED, "Bonus?"]
+
+
+def test_an_edited_case_keeps_its_place_and_one_that_is_hidden_cannot_be_edited(
+    store, owner, writer, save, seen
+):
+    store.add(owner, "pay", QUOTE, readers=[])
+    suite = save(owner, BONUS, OTHER)
+    edited = replace(BONUS, answers=("9,000",))
+    suites.put_case(store.database, owner, suite.id, edited)
+    assert (seen(owner), seen(writer)) == ([edited, OTHER], [OTHER])
+    with pytest.raises(Conflict):
+        suites.put_case(store.database, writer, suite.id, BONUS)
+
+
+def test_an_edit_leaves_a_derived_case_hidden_and_purged_with_its_document(store, owner, writer, save, seen):
+    document, suite = store.add(owner, "pay", QUOTE, readers=[]), save(owner)
+    rated = Case(id=case_id("Bonus?"), question="Bonus?", rejected=QUOTE, origin="rated")
+    with store.database.system() as connection:
+        versions = results.versions_of(connection, [(document.id, 1)])
+        derived = cases.DerivedCase(case=rated, version_ids=versions, typed="Bonus?")
+        cases.add_derived(connection, suite.id, derived, None)
+    edited = suites.put_case(store.database, owner, suite.id, replace(rated, question="Which bonus?"))
+    assert (edited.id, edited.origin) == (case_id("Which bonus?"), "added")
+    assert (seen(owner), seen(writer)) == ([edited], [])
+    documents.delete(store.database, owner, document.id)
+    assert not store.column("SELECT id FROM cases k WHERE k::text LIKE '%%9,000%%'")

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from citewell.records.suites import Nightly
-from citewell.store import runs, suites
+from citewell.store import runs, suites, trials
 
 ZONES = "UTC", "Europe/Berlin", "America/New_York", "Australia/Lord_Howe", "Asia/Kathmandu"
 
@@ -34,3 +34,14 @@ def test_of_two_schedulers_in_the_same_instant_only_one_starts_the_run(store, ow
     with store.database.system() as third:
         assert runs.start_due(third) == 0
     assert store.column("SELECT kind FROM jobs") == [runs.JOB]
+
+
+def test_a_trial_holds_up_neither_the_nightly_run_nor_one_that_is_asked_for(store, owner):
+    fields = {"nightly": {"hour": 2}}
+    suite = suites.put(store.database, owner, "c", "s", kind="grounding", fields=fields, given=None)
+    trials.start(store.database, owner, suite.id, {"strict": True}, [])
+    store.column("UPDATE suites SET next_run_at = now() RETURNING id")
+    with store.database.system() as connection:
+        assert runs.start_due(connection) == 1
+    nightly = runs.start(store.database, owner, suite.id)
+    assert (nightly.trigger, nightly.options) == ("nightly", {})

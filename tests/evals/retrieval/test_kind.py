@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 
 from citewell.records.suites import Case, Gold
+from evals.kind import Setting
 from evals.retrieval.kind import Options, Retrieval
 
 
@@ -15,6 +16,6 @@ def test_index_recall_counts_the_chunks_that_a_plain_search_misses():
         ]
         return SimpleNamespace(hits=hits, backend="faiss")
 
-    setting = SimpleNamespace(suite=SimpleNamespace(collection="c"), client=SimpleNamespace(search=search))
+    setting = Setting(SimpleNamespace(collection="c"), None, None, SimpleNamespace(search=search), None, None)
     case = Case(id="q", question="valves", evidence=(Gold(document="manual"),))
     assert Retrieval(setting, Options()).measure(case, "vector").scores["index_recall"] == 0.7
