@@ -132,8 +132,8 @@ class Space:
     `pages` maps an id to its `title`, `body`, `parent`, `readers` and `files`.
     """
 
-    def __init__(self, pages):
-        self.pages, self.refusals, self.broken = pages, 1, None
+    def __init__(self, pages, *, is_cloud=False):
+        self.pages, self.is_cloud, self.refusals, self.broken = pages, is_cloud, 1, None
 
     def __call__(self, path, headers):
         if headers["Authorization"] != "Bearer wiki-token":
@@ -154,7 +154,9 @@ class Space:
                 page = self.pages[id]
                 reply = {"title": page["title"], "body": {"storage": {"value": page["body"]}}}
             case ["download", "attachments", id, name]:
-                return 200, {}, self.pages[id]["files"][name]
+                return (401, {}, "") if self.is_cloud else (200, {}, self.pages[id]["files"][name])
+            case ["rest", "api", "content", id, "child", "attachment", file, "download"] if self.is_cloud:
+                return 200, {}, list(self.pages[id]["files"].values())[int(file.partition("-")[2])]
         return 200, {"Content-Type": "application/json"}, json.dumps(reply)
 
     def _search(self, query):
@@ -176,8 +178,8 @@ class Space:
 
     def _attachments(self):
         for id, page in self.pages.items():
-            for name, text in page.get("files", {}).items():
-                content = self._content(f"att{id}", "attachment", name, text)
+            for number, (name, text) in enumerate(page.get("files", {}).items()):
+                content = self._content(f"att{id}-{number}", "attachment", name, text)
                 content["_links"]["download"] = f"/download/attachments/{id}/{quote(name)}?api=v2"
                 yield content | {"container": {"id": id}}
 

@@ -1,10 +1,11 @@
 """Routes for sources, which only administrators may see."""
 
+import json
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from api.dependencies import Admin, App
 from api.fields import Body, Link, Principals, Text
@@ -22,7 +23,15 @@ _ONE = "/collections/{name}/sources/{source}"
 
 Line = Annotated[Text, Field(min_length=1, max_length=2000)]
 PatternList = Annotated[list[Line], Field(max_length=200)]
-Credentials = Annotated[dict[Text, Annotated[Text, Field(max_length=16_384)]], Field(max_length=20)]
+
+
+def _as_text(value: object) -> object:
+    """A token or a key file may be pasted as the JSON that it is."""
+    return json.dumps(value) if isinstance(value, dict | bool) else value
+
+
+_AS_TEXT = BeforeValidator(_as_text, json_schema_input_type=str | dict[str, Any] | bool)
+Credentials = Annotated[dict[Text, Annotated[Text, Field(max_length=16_384), _AS_TEXT]], Field(max_length=20)]
 
 
 class SourceFields(Body):
@@ -55,18 +64,19 @@ def list_sources(app: App, _: Admin) -> list[Source]:
 def put_source(
     app: App, caller: Admin, request: Request, name: str, source: str, fields: SourceFields
 ) -> Source:
-    """Make or change a source, and begin a sync. Only `confluence` mirrors its origin's permissions."""
+    """Make or change a source, and begin a sync. Confluence's page restrictions alone are mirrored."""
     given = fields.model_dump(exclude_unset=True, exclude={"credentials"})
     before = sources.definition(app.database, caller, name, source)
     defined = replace(before, **given) if before else sources.Definition(**given)
-    if "credentials" in fields.model_fields_set or (before and _server(before) != _server(defined)):
+    new_login = "credentials" in fields.model_fields_set or not before or _server(before) != _server(defined)
+    if new_login:
         encrypted = credentials.encrypt(app.settings, fields.credentials) if fields.credentials else None
         defined = replace(defined, credentials=encrypted)
     if defined.readers:
         defined = replace(defined, readers=checked_principals(defined.readers))
-    with open_origin(app.settings, defined, caches(app.settings)):
+    with open_origin(app.settings, app.database, defined, caches(app.settings)):
         note(request, kind=defined.kind, location=defined.location, readers=defined.readers)
-    stored = sources.put(app.database, caller, name, source, defined)
+    stored = sources.put(app.database, caller, name, source, defined, new_login=new_login)
     app.nudger.nudge("source")
     return stored
 
@@ -101,7 +111,7 @@ def test_source(app: App, caller: Admin, name: str, source: str) -> SourceTest:
     """Connect, list a few names, and store nothing."""
     if (defined := sources.definition(app.database, caller, name, source)) is None:
         raise missing("source", source)
-    return try_out(app.settings, defined)
+    return try_out(app.settings, app.database, defined)
 
 
 def _server(defined: sources.Definition) -> tuple[str, ...]:

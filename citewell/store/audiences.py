@@ -16,6 +16,25 @@ from citewell.text.fingerprints import OPENING_CHARACTERS, are_alike, fingerprin
 INHERITED = "Its text is much like that of a restricted document whose file is gone, so it has those readers."
 
 
+def admitted_by_all(connection: Connection, lists: Iterable[Sequence[str] | None]) -> list[str] | None:
+    """One list that admits those whom all these admit, where None admits all.
+
+    Where their groups differ, it names the people who pass them all today.
+    """
+    limits = [list(each) for each in lists if each is not None]
+    if len(limits) < 2:
+        return limits[0] if limits else None
+    common = reduce(in_both, limits)
+    people = connection.execute(
+        """SELECT own[1] FROM users u, LATERAL (
+               SELECT ('user:' || u.name) || ARRAY(SELECT 'group:' || group_name FROM memberships
+                                                   WHERE user_id = u.id) || 'everyone'::text AS own) AS their
+           WHERE is_in_every(%s::jsonb[], own) AND NOT own && %s::text[]""",
+        ([Jsonb(each) for each in limits], common),
+    )
+    return sorted({*common, *(principal for (principal,) in people)})
+
+
 def close_replaced(connection: Connection, document_keys: Sequence[int]) -> None:
     """Limit all but the latest version to each document's present readers. Call it before those change."""
     keys = (list(document_keys),)
@@ -122,9 +141,10 @@ def await_comparison(connection: Connection, caller: Caller, document_key: int, 
 
 
 def inherit_by_text(connection: Connection, collection_id: int, texts: Mapping[int, str]) -> None:
-    """Give each document that awaits it the readers of those that it is like. `texts` is by document key."""
+    """Limit each document that awaits it to the readers of those that it is like. `texts` is by its key."""
     waiting = connection.execute(
-        "SELECT key, predecessors FROM documents WHERE key = ANY(%s::bigint[]) AND predecessors IS NOT NULL",
+        """SELECT key, predecessors, readers FROM documents
+           WHERE key = ANY(%s::bigint[]) AND predecessors IS NOT NULL""",
         (list(texts),),
     ).fetchall()
     if not waiting:
@@ -138,18 +158,19 @@ def inherit_by_text(connection: Connection, collection_id: int, texts: Mapping[i
         "SELECT fingerprint, readers FROM kept_readers WHERE collection_id = %s AND fingerprint IS NOT NULL",
         (collection_id,),
     ).fetchall()
-    for key, predecessors in waiting:
+    for key, predecessors, before in waiting:
         own = fingerprint(texts[key])
         candidates = [*deleted, *(living[each] for each in predecessors if each in living)]
         lists = [readers for other, readers in candidates if are_alike(own, other)]
-        readers = reduce(in_both, lists) if lists else None
+        inherited = reduce(in_both, lists) if lists else None
+        readers = admitted_by_all(connection, [before, inherited])
         connection.execute(
             """WITH compared AS (
-                   UPDATE documents SET readers = %s, predecessors = NULL WHERE key = %s
-                   RETURNING key, version, readers)
+                   UPDATE documents SET readers = %s, hand_readers = %s, predecessors = NULL
+                   WHERE key = %s RETURNING key, version)
                UPDATE versions SET warnings = array_append(warnings, %s) FROM compared
-               WHERE document_key = key AND number = version AND readers IS NOT NULL""",
-            (readers, key, INHERITED),
+               WHERE document_key = key AND number = version AND %s""",
+            (readers, inherited, key, INHERITED, readers != before),
         )
 
 

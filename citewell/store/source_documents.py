@@ -1,80 +1,102 @@
 """Brings a source's documents, and no others, into line with its items. The caller holds the source's row."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, BinaryIO
+from uuid import UUID
 
-from psycopg.types.json import Jsonb
-
-from citewell.errors import Conflict
-from citewell.principals import in_both
-from citewell.records.documents import KEEP, Document
-from citewell.store import documents, uploads
+from citewell.errors import Conflict, Invalid
+from citewell.records.documents import KEEP, Document, Keep
+from citewell.store import audiences, documents, source_readers, uploads
 from citewell.store.access import Caller
 from citewell.store.changes import record_change
 from citewell.store.database import Connection
 from citewell.store.openai.cleanup import delete_unused_files
+from citewell.store.source_readers import BY_HAND, UNSETTLED
 
-# How many vanished documents with a new file's bytes are looked at for its old name.
-MAX_CANDIDATES = 100
-
-
-def name_of(source: Any, item: Any) -> str:
-    return f"{source.name}/{item.name}"
+# How many vanished documents with new files' bytes are looked at for their old names.
+MAX_CANDIDATES = 1000
 
 
-def gone_with(connection: Connection, source: Any, sha256: bytes) -> list[Document]:
-    """The documents with these bytes whose items were not listed."""
+@dataclass(frozen=True, kw_only=True)
+class Fetched:
+    """An item's bytes, and what its document takes from others: one's place, or their readers."""
+
+    item: Any
+    content: BinaryIO
+    digest: tuple[bytes, int]
+    renames: Document | None = None
+    readers: Sequence[str] | Keep = KEEP
+    predecessors: Sequence[str] = ()
+
+
+def related(
+    connection: Connection, source: Any, fetched: Sequence[Fetched]
+) -> tuple[list[Document], set[str]]:
+    """Lock the documents that these files are, or may be renames or copies of, and say which have vanished.
+
+    Each has its item's name, and only such readers as it was given by hand.
+    """
     rows = connection.execute(
-        """SELECT d.key FROM source_items i JOIN documents d ON d.key = i.document_key
-           JOIN versions v ON v.document_key = d.key AND v.number = d.version
-           WHERE i.source_id = %s AND i.run < %s AND v.sha256 = %s LIMIT %s""",
-        (source.id, source.run, sha256, MAX_CANDIDATES),
+        f"""WITH same AS (
+                SELECT i.document_key, i.run FROM versions v
+                JOIN documents d ON d.key = v.document_key AND d.version = v.number
+                JOIN source_items i ON i.document_key = d.key
+                WHERE v.sha256 = ANY(%(hashes)s) AND i.source_id = %(source)s
+                  AND (i.run < %(run)s OR {BY_HAND} IS NOT NULL)
+                ORDER BY {BY_HAND} IS NULL LIMIT %(most)s),
+            restricted AS (
+                SELECT i.document_key FROM source_items i JOIN documents d ON d.key = i.document_key
+                WHERE i.source_id = %(source)s AND i.run < %(run)s AND {BY_HAND} IS NOT NULL)
+            SELECT d.key, d.id::text, i.name, i.run < %(run)s AS is_gone, {BY_HAND} AS by_hand
+            FROM source_items i JOIN documents d ON d.key = i.document_key
+            WHERE d.key = ANY(%(own)s::bigint[] || ARRAY(
+                SELECT document_key FROM same UNION SELECT document_key FROM restricted))
+            ORDER BY d.key FOR UPDATE OF d""",
+        {
+            "source": source.id,
+            "run": source.run,
+            "hashes": [each.digest[0] for each in fetched],
+            "own": [each.item.document_key for each in fetched],
+            "most": MAX_CANDIDATES,
+        },
     ).fetchall()
-    return documents.describe(connection, [row.key for row in rows]) if rows else []
+    by_id = {row.id: row for row in rows}
+    found = [
+        replace(document, name=by_id[document.id].name, readers=by_id[document.id].by_hand)
+        for document in documents.describe(connection, [row.key for row in rows])
+    ]
+    return found, {row.name for row in rows if row.is_gone}
 
 
-def rename(connection: Connection, source: Any, item: Any, document: Document) -> None:
-    """Hand a vanished item's document on to this item, with its id, versions and readers."""
-    [old] = connection.execute(
-        """DELETE FROM source_items i USING documents d
-           WHERE i.source_id = %s AND d.key = i.document_key AND d.id = %s RETURNING d.key, given_readers""",
-        (source.id, document.id),
-    )
-    locked = documents.Locked(old.key, source.collection_id, document.name)
-    documents.rename(connection, locked, name_of(source, item))
-    connection.execute(
-        "UPDATE source_items SET document_key = %s, given_readers = %s WHERE source_id = %s AND name = %s",
-        (old.key, old.given_readers, source.id, item.name),
-    )
-    record_change(connection, source.collection_id, [old.key])
-
-
-def store(
-    connection: Connection, source: Any, name: str, content: BinaryIO, digest: tuple[bytes, int]
-) -> None:
-    """Make the item's document, or its next version if the bytes are new."""
-    where = {"source": source.id, "name": name}
-    [item] = connection.execute(
-        "SELECT * FROM source_items WHERE source_id = %(source)s AND name = %(name)s", where
-    )
-    uploader = _uploader(connection)
-    document = _lock_or_make(connection, source, item, uploader)
-    readers = _readers(connection, source.readers, item.restrictions)
-    # Readers that a person gave the document stay until the source has others for it.
-    is_settled = item.document_key is not None and readers == item.given_readers
-    edit = documents.Edit(readers=KEEP if is_settled else readers, url=item.url)
-    upload = uploads.Upload(name=document.name, content=content, edit=edit)
-    uploads.store(connection, uploader, source.collection_id, [upload], {document.name: digest}, bulk=True)
-    connection.execute(
-        """WITH linked AS (
-               UPDATE documents SET links_lines = %(lines)s WHERE key = %(key)s RETURNING version),
-           dated AS (UPDATE versions SET changed_at = coalesce(changed_at, %(changed)s) FROM linked
-                     WHERE document_key = %(key)s AND number = linked.version)
-           UPDATE source_items SET document_key = %(key)s, stored_mark = mark, given_readers = %(readers)s
-           WHERE source_id = %(source)s AND name = %(name)s""",
-        where
-        | {"key": document.key, "readers": readers, "lines": item.links_lines, "changed": item.changed_at},
-    )
+def store(connection: Connection, source: Any, fetched: Sequence[Fetched]) -> dict[str, str]:
+    """Make each item's document, or its next version if the bytes are new. Returns the problems by item."""
+    uploader, problems = _uploader(connection), {}
+    placed: dict[documents.Locked, Fetched] = {}
+    for each in fetched:
+        try:
+            placed[_document_for(connection, source, each, uploader)] = each
+        except (Conflict, Invalid) as error:
+            problems[each.item.name] = error.message
+    if not placed:
+        return problems
+    files = [
+        uploads.Upload(
+            name=document.name,
+            content=each.content,
+            edit=documents.Edit(readers=each.readers, url=each.item.url),
+            keep_readers=True,
+            predecessors=list(map(UUID, each.predecessors)),
+        )
+        for document, each in placed.items()
+    ]
+    digests = {document.name: each.digest for document, each in placed.items()}
+    uploads.store(connection, uploader, source.collection_id, files, digests, bulk=True)
+    _note_stored(connection, source, placed)
+    changed = source_readers.apply(connection, source, [each.item.name for each in placed.values()])
+    if changed := changed + [document.key for document, each in placed.items() if each.renames]:
+        record_change(connection, source.collection_id, sorted(set(changed)))
+    return problems
 
 
 def apply_links(connection: Connection, source: Any) -> None:
@@ -87,84 +109,93 @@ def apply_links(connection: Connection, source: Any) -> None:
 
 
 def apply_readers(connection: Connection, source: Any) -> None:
-    """Narrower readers apply at once. Wider ones wait for a changed item's new bytes."""
-    changed: list[int] = []
-    distinct = "SELECT DISTINCT restrictions FROM source_items WHERE source_id = %s"
-    for (restrictions,) in connection.execute(distinct, (source.id,)).fetchall():
-        rows = connection.execute(
-            """WITH stale AS (
-                   UPDATE source_items SET given_readers = CASE
-                       WHEN is_stored THEN %(readers)s::text[] ELSE ARRAY['unsettled'] END
-                   WHERE source_id = %(source)s AND restrictions IS NOT DISTINCT FROM %(restrictions)s::jsonb
-                     AND document_key IS NOT NULL AND given_readers IS DISTINCT FROM %(readers)s::text[]
-                   RETURNING document_key, is_stored)
-               UPDATE documents d SET updated_at = now(), readers = CASE
-                   WHEN is_stored OR d.readers IS NULL OR 'everyone' = ANY(d.readers) THEN %(readers)s::text[]
-                   WHEN %(readers)s::text[] IS NULL OR 'everyone' = ANY(%(readers)s::text[]) THEN d.readers
-                   ELSE ARRAY(SELECT unnest(d.readers) INTERSECT SELECT unnest(%(readers)s::text[])) END
-               FROM stale WHERE d.key = stale.document_key RETURNING d.key""",
-            {
-                "source": source.id,
-                "restrictions": None if restrictions is None else Jsonb(restrictions),
-                "readers": _readers(connection, source.readers, restrictions),
-            },
-        )
-        changed += [key for (key,) in rows]
-    if changed:
+    if changed := source_readers.apply(connection, source):
         record_change(connection, source.collection_id, changed)
 
 
 def delete(connection: Connection, source: Any, *, only_gone: bool) -> None:
+    """Readers that were given by hand are remembered, in case the file comes back."""
     rows = connection.execute(
-        """WITH gone AS (
-               DELETE FROM source_items WHERE source_id = %s AND (run < %s OR NOT %s) RETURNING document_key)
-           SELECT document_key FROM gone WHERE document_key IS NOT NULL""",
+        f"""WITH i AS (
+                DELETE FROM source_items WHERE source_id = %s AND (run < %s OR NOT %s)
+                RETURNING document_key, given_readers)
+            SELECT d.key, {BY_HAND} IS NOT NULL AS is_restricted
+            FROM i JOIN documents d ON d.key = i.document_key ORDER BY d.key FOR UPDATE OF d""",
         (source.id, source.run, only_gone),
-    )
-    if keys := [key for (key,) in rows]:
+    ).fetchall()
+    if keys := [row.key for row in rows]:
+        audiences.keep(connection, [row.key for row in rows if row.is_restricted])
         files = connection.execute("DELETE FROM documents WHERE key = ANY(%s) RETURNING file_id", (keys,))
         delete_unused_files(connection, [file_id for (file_id,) in files])
         record_change(connection, source.collection_id, keys)
 
 
-def _lock_or_make(connection: Connection, source: Any, item: Any, uploader: Caller) -> Any:
-    own = connection.execute(
-        "SELECT key, name FROM documents WHERE key = %s FOR UPDATE", (item.document_key,)
-    )
-    if document := own.fetchone():
-        return document
-    documents.check_name(name := name_of(source, item))
+def _document_for(
+    connection: Connection, source: Any, fetched: Fetched, uploader: Caller
+) -> documents.Locked:
+    item, name = fetched.item, f"{source.name}/{fetched.item.name}"
+    if item.document_key is not None:
+        own = connection.execute("SELECT key, name FROM documents WHERE key = %s", (item.document_key,))
+        if row := own.fetchone():
+            return documents.Locked(row.key, source.collection_id, row.name)
+    if fetched.renames:
+        return _take_over(connection, source, fetched.renames, item, name)
+    documents.check_name(name)
     made = connection.execute(
         """INSERT INTO documents (collection_id, name, uploader_id) VALUES (%s, %s, %s)
-           ON CONFLICT DO NOTHING RETURNING key, name""",
+           ON CONFLICT DO NOTHING RETURNING key""",
         (source.collection_id, name, uploader.id),
     )
-    if document := made.fetchone():
-        return document
+    if row := made.fetchone():
+        return documents.Locked(row.key, source.collection_id, name)
     raise Conflict(f"A document that is not this source's has the name {name!r}.", code="name_taken")
+
+
+def _take_over(connection: Connection, source: Any, gone: Document, item: Any, name: str) -> documents.Locked:
+    """Hand a vanished item's document on to this item, with its id, versions and readers."""
+    with connection.transaction():
+        [old] = connection.execute(
+            "DELETE FROM source_items WHERE source_id = %s AND name = %s RETURNING *",
+            (source.id, gone.name),
+        )
+        document = documents.Locked(old.document_key, source.collection_id, name)
+        documents.rename(connection, document, name)
+        connection.execute(
+            """UPDATE source_items SET document_key = %s, given_readers = %s
+               WHERE source_id = %s AND name = %s""",
+            (document.key, old.given_readers, source.id, item.name),
+        )
+    return document
+
+
+def _note_stored(connection: Connection, source: Any, placed: Mapping[documents.Locked, Fetched]) -> None:
+    """A document that is new, or has inherited readers, is yet to be limited to the source's."""
+    connection.execute(
+        """WITH item AS (
+               UPDATE source_items i
+               SET document_key = new.key, stored_mark = mark, given_readers = CASE
+                   WHEN document_key IS NULL OR inherits THEN %(unsettled)s ELSE given_readers END
+               FROM unnest(%(names)s::text[], %(keys)s::bigint[], %(inherits)s::boolean[])
+                    AS new (name, key, inherits)
+               WHERE source_id = %(source)s AND i.name = ANY(%(names)s) AND i.name = new.name
+               RETURNING document_key, links_lines, changed_at),
+           linked AS (
+               UPDATE documents d SET links_lines = item.links_lines FROM item
+               WHERE d.key = ANY(%(keys)s) AND d.key = document_key RETURNING key, version, changed_at)
+           UPDATE versions v SET changed_at = linked.changed_at FROM linked
+           WHERE v.document_key = ANY(%(keys)s) AND (v.document_key, v.number) = (key, version)
+             AND v.changed_at IS NULL""",
+        {
+            "source": source.id,
+            "names": [each.item.name for each in placed.values()],
+            "keys": [document.key for document in placed],
+            "inherits": [each.readers is not KEEP for each in placed.values()],
+            "unsettled": UNSETTLED,
+        },
+    )
 
 
 def _uploader(connection: Connection) -> Caller:
     """An uploader can always read a document, so it is the first administrator and not the source's maker."""
     [user] = connection.execute("SELECT id, name FROM users ORDER BY admin DESC, disabled, id LIMIT 1")
     return Caller(user.id, user.name, admin=True)
-
-
-def _readers(
-    connection: Connection, readers: list[str] | None, restrictions: Sequence[list[str]] | None
-) -> list[str] | None:
-    """One list that admits only those whom all the lists admit. Where groups differ, it names the people."""
-    if not restrictions:
-        return readers
-    lists = [*restrictions, *([] if readers is None else [readers])]
-    common = lists[0]
-    for other in lists[1:]:
-        common = in_both(common, other)
-    people = connection.execute(
-        """SELECT own[1] FROM users u, LATERAL (
-               SELECT ('user:' || u.name) || ARRAY(SELECT 'group:' || group_name FROM memberships
-                                                   WHERE user_id = u.id) || 'everyone'::text AS own) AS their
-           WHERE is_in_every(%s::jsonb[], own) AND NOT own && %s::text[]""",
-        ([Jsonb(each) for each in lists], common),
-    )
-    return sorted({*common, *(principal for (principal,) in people)})

@@ -38,6 +38,8 @@ def writing(database: Database, source: Any) -> Iterator[Connection]:
         query = "SELECT FROM sources WHERE id = %s AND run = %s AND phase IS NOT NULL FOR UPDATE"
         if not connection.execute(query, (source.id, source.run)).rowcount:
             raise Overtaken
+        # A plan that was kept from when the tables were empty would scan them for each file.
+        connection.execute("SET LOCAL plan_cache_mode = force_custom_plan")
         yield connection
 
 
@@ -67,20 +69,25 @@ def end_listing(connection: Connection, source: Any) -> None:
         (source.id, source.run),
     )
     connection.execute("UPDATE sources SET phase = 'fetching' WHERE id = %s", (source.id,))
+    if len(pending(connection, source, "", BATCH)) == BATCH:
+        # Until it has counted them, Postgres takes them for few, and reads them all at each commit.
+        connection.execute("ANALYZE (SKIP_LOCKED) source_items")
 
 
-def next_pending(connection: Connection, source: Any) -> Any:
+def pending(connection: Connection, source: Any, after: str, limit: int) -> list[Any]:
+    """The next items to fetch, by name."""
     return connection.execute(
         """SELECT * FROM source_items
-           WHERE source_id = %s AND run = %s AND NOT is_stored AND problem IS NULL ORDER BY name LIMIT 1""",
-        (source.id, source.run),
-    ).fetchone()
+           WHERE source_id = %s AND name > %s AND run = %s AND NOT is_stored AND problem IS NULL
+           ORDER BY name LIMIT %s""",
+        (source.id, after, source.run, limit),
+    ).fetchall()
 
 
-def note_problem(connection: Connection, item: Any, message: str) -> None:
-    connection.execute(
+def note_problems(connection: Connection, source: Any, problems: Mapping[str, str]) -> None:
+    connection.cursor().executemany(
         "UPDATE source_items SET problem = %s WHERE source_id = %s AND name = %s",
-        (message.replace("\0", ""), item.source_id, item.name),
+        [(message.replace("\0", ""), source.id, name) for name, message in problems.items()],
     )
 
 

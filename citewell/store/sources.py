@@ -40,18 +40,21 @@ def definition(database: Database, caller: Caller, collection: str, name: str) -
     return row and Definition.of(row)
 
 
-def put(database: Database, caller: Caller, collection: str, name: str, defined: Definition) -> Source:
-    """Its readers apply at once, and a sync begins anew."""
+def put(
+    database: Database, caller: Caller, collection: str, name: str, defined: Definition, *, new_login: bool
+) -> Source:
+    """Its readers apply at once, and a sync begins anew. Only a `new_login` replaces stored credentials."""
     if not collections.NAME.fullmatch(name):
         raise Invalid(f"{name!r:.200} cannot name a source: use letters, digits, spaces and . _ -")
     values = asdict(defined)
+    changed = [column for column in values if new_login or column != "credentials"]
     with database.system() as connection:
         grant = collections.find(connection, caller, collection)
         [row] = connection.execute(
             f"""INSERT INTO sources AS s (collection_id, name, {", ".join(values)})
                 VALUES (%s, %s, {", ".join(["%s"] * len(values))})
                 ON CONFLICT (collection_id, name) DO UPDATE
-                SET {", ".join(f"{column} = excluded.{column}" for column in values)},
+                SET {", ".join(f"{column} = excluded.{column}" for column in changed)},
                     wanted = true, mass_delete_wanted = false, may_mass_delete = false, phase = NULL,
                     run = s.run + 1
                 RETURNING *""",
@@ -60,6 +63,12 @@ def put(database: Database, caller: Caller, collection: str, name: str, defined:
         source_documents.apply_readers(connection, row)
         add_due_jobs(connection, row.id)
         return _describe(connection, row.id)[0]
+
+
+def replace_credentials(database: Database, before: bytes | None, after: bytes) -> None:
+    """No two encryptions are alike, so `before` names its source, unless others have been entered since."""
+    with database.system() as connection:
+        connection.execute("UPDATE sources SET credentials = %s WHERE credentials = %s", (after, before))
 
 
 def get(database: Database, caller: Caller, collection: str, name: str) -> Source:

@@ -10,7 +10,7 @@ from citewell import Client
 from citewell.settings import load_settings
 from cli import groups
 from cli.options import JsonOption
-from cli.output import out, print_json
+from cli.output import err, out, print_json
 
 
 def sources(
@@ -28,14 +28,16 @@ def sources(
         settings = load_settings().model_copy(update={"llm_url": None, "sources_allow": folder})
         with scratch_stack(settings) as stack, Client(stack.running.url, stack.running.key) as client:
             worker = stack.process("worker")
-            passes = [second_pass(client, worker, Path(folder, str(n)), n) for n in files or (1000, 10_000)]
+            sizes = dict.fromkeys(files or (1000, 10_000))
+            passes = [second_pass(client, worker, Path(folder, str(n)), n, err.print) for n in sizes]
     if as_json:
         print_json(passes)
         return
     for each in passes:
         out.print(
-            f"{each.files:,} files: {each.seconds:.1f} s, {each.new_versions} new versions. "
-            f"The worker peaked at {each.peak_mb:.0f} MB, {each.growth_mb:.1f} MB above its start."
+            f"{each.files:,} files: the first pass took {each.first_seconds:.0f} s. The second took "
+            f"{each.seconds:.1f} s and made {each.new_versions} versions, and the worker peaked at "
+            f"{each.peak_mb:.0f} MB, {each.growth_mb:.1f} MB above its start."
         )
 
 

@@ -46,7 +46,7 @@ def add(
     wait: WaitOption = True,
     as_json: JsonOption = False,
 ) -> None:
-    """Make or change a source, and sync it. Only confluence mirrors its origin's permissions."""
+    """Make or change a source, and sync it. No permissions are mirrored but Confluence's on pages."""
     fields = {
         "readers": None if readers is None else comma_separated(readers),
         "credentials": json_object(credentials.read() if credentials else None, "--credentials"),
@@ -63,6 +63,8 @@ def add(
         source = client.put_source(destination, name, kind=kind, location=location, **given)
         if source.readers == ():
             err.print("Only administrators see its documents, until it is given --readers.")
+        elif kind == "confluence":
+            err.print("Page restrictions are mirrored, but not who may open the space: --readers says that.")
         _report(_finished(client, source) if wait else source, as_json=as_json)
 
 

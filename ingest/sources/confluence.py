@@ -55,8 +55,9 @@ class Confluence:
         pages: dict[str, tuple[str, list[list[str]]]] = {}
         for page in self._search("type in (page, blogpost)", f"version,ancestors,{_RESTRICTIONS}"):
             title = page["title"].replace("/", "-").lstrip(".")
-            # Only a page's title is unique in its space.
-            name = title if page["type"] == "page" else f"Blog/{title} ({page['id']})"
+            # Only a page's own title is unique in its space.
+            name = title if title == page["title"] else f"{title} ({page['id']})"
+            name = name if page["type"] == "page" else f"Blog/{title} ({page['id']})"
             pages[page["id"]] = name, self._restrictions(page)
             key = f"/rest/api/content/{quote(page['id'])}?expand=body.storage"
             yield from self._listed(page, f"{name}.html", key, pages[page["id"]][1])
@@ -64,7 +65,10 @@ class Confluence:
             if file["container"]["id"] in pages:
                 folder, restrictions = pages[file["container"]["id"]]
                 name = f"{folder}/{file['title'].replace('/', '-')}"
-                yield from self._listed(file, name, file["_links"]["download"], restrictions)
+                # Cloud refuses API tokens at the link that it gives, and Data Center has that link alone.
+                by_api = f"/rest/api/content/{file['container']['id']}/child/attachment/{file['id']}/download"
+                key = f"{file['_links']['download']}\n{quote(by_api)}"
+                yield from self._listed(file, name, key, restrictions)
 
     def fetch(self, key: str, into: BinaryIO) -> None:
         if key.endswith("?expand=body.storage"):
@@ -75,8 +79,13 @@ class Confluence:
             except (KeyError, TypeError):
                 raise bad_item("Confluence gave the page without its text.") from None
             into.write(markup.encode(errors="replace"))
-        else:
-            self._download(key, into)
+            return
+        link, _, by_api = key.partition("\n")
+        with self._http.get(self._url(link)) as reply:
+            if reply.status_code != 401:
+                self._place.copy(body_of(reply), into)
+                return
+        self._download(by_api, into)
 
     def close(self) -> None:
         self._http.close()
@@ -141,9 +150,12 @@ class Confluence:
         return reply
 
     def _download(self, path: str, into: BinaryIO) -> None:
-        """Links in replies are taken as paths, so that the credentials go to no other host."""
-        with self._http.get(f"{self._base}/{path.lstrip('/')}") as reply:
+        with self._http.get(self._url(path)) as reply:
             self._place.copy(body_of(reply), into)
+
+    def _url(self, path: str) -> str:
+        """Links in replies are taken as paths, so that the credentials go to no other host."""
+        return f"{self._base}/{path.lstrip('/')}"
 
 
 def _is_whole(restrictions: Json) -> bool:

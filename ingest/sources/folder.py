@@ -69,9 +69,12 @@ class Folder:
     def _item(self, name: str, path: str, entry: os.DirEntry[str]) -> Item:
         if entry.is_symlink():
             self._place.guard.path(Path(entry.path))
-        if not entry.is_file():
-            raise bad_item("It is not a file, or is a link to nothing.")
-        facts = entry.stat()
+        try:
+            facts = entry.stat()
+        except OSError as error:
+            raise bad_item(f"It cannot be read: {error.strerror}.") from None
+        if not stat.S_ISREG(facts.st_mode):
+            raise bad_item("It is not a file.")
         return Item(
             name=name,
             key=quote(os.fsencode(path)),

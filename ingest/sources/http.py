@@ -60,9 +60,13 @@ class Http:
 
 
 def body_of(reply: httpx2.Response) -> Iterator[bytes]:
+    """A reply that is no success raises at once, before any of it is read."""
     if not reply.is_success:
-        message = f"{reply.url.host} answered {reply.status_code} for {reply.url.path}."
-        raise bad_item(message)
+        raise bad_item(f"{reply.url.host} answered {reply.status_code} for {reply.url.path}.")
+    return _in_time(reply)
+
+
+def _in_time(reply: httpx2.Response) -> Iterator[bytes]:
     deadline = time.monotonic() + REPLY_SECONDS
     for part in reply.iter_bytes():
         if time.monotonic() > deadline:

@@ -47,6 +47,8 @@ class Place:
     credentials: Mapping[str, str] = field(default_factory=dict, repr=False)
     known_keys: Callable[[], Iterable[str]] = tuple
     """The keys of the items that earlier listings gave."""
+    keep_credentials: Callable[[Mapping[str, str]], None] = lambda _: None
+    """Stores the credentials anew, after the origin has replaced a token."""
 
     def wants(self, name: str) -> bool:
         return parser_for(name) is not None and self.patterns.admits(name)

@@ -3,8 +3,10 @@
 import json
 import re
 import tempfile
-from collections.abc import Generator
+from collections.abc import Callable, Generator
+from configparser import ConfigParser
 from contextlib import closing
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +14,7 @@ from typing import Any, BinaryIO
 from urllib.parse import quote, unquote
 
 from citewell import programs
-from citewell.errors import Invalid
+from citewell.errors import CitewellError, Invalid
 from ingest.patterns import document_name
 from ingest.sources.origin import Item, Place, bad_item, outage
 from ingest.sources.program import Program, records
@@ -26,7 +28,7 @@ OPTIONS = {
     "drive": f"{_OAUTH} service_account_credentials impersonate team_drive root_folder_id",
     "onedrive": f"{_OAUTH} client_credentials tenant drive_id drive_type",
     "dropbox": _OAUTH,
-    "box": "access_token client_id client_secret client_credentials root_folder_id",
+    "box": f"{_OAUTH} access_token client_credentials root_folder_id",
     "webdav+https": _WEBDAV,
     "webdav+http": _WEBDAV,
     "sftp": "user pass key_pem key_file_pass host_key",
@@ -34,7 +36,7 @@ OPTIONS = {
 _OBSCURED = ("pass", "key_file_pass")
 _PUBLIC = ("user", "vendor", "region", "endpoint", "provider", "drive_type", "client_credentials")
 _HOST_KEY = re.compile(r"(?:\S+ )?((ssh-ed25519|ssh-rsa|ecdsa-sha2-nistp\d+) [A-Za-z0-9+/=]+)(?: .*)?")
-_FLAGS = ("--config=", "--ask-password=false", "--low-level-retries=4", "--retries=1", "--timeout=2m")
+_FLAGS = ("--ask-password=false", "--low-level-retries=4", "--retries=1", "--timeout=2m")
 
 
 class Remote:
@@ -52,11 +54,12 @@ class Remote:
         self._root = paths.get(self._backend, place.location.partition(":")[2].strip("/"))
         self._proxy = Proxy(place.guard)
         self._folder = tempfile.TemporaryDirectory(prefix="citewell-rclone-")
+        self._config = Path(self._folder.name, "rclone.conf")
 
     def items(self) -> Generator[Item, None, None]:
         options = ["--recursive", "--files-only", "--no-mimetype", "--use-server-modtime", "--hash"]
         command = ["lsjson", *_FLAGS, *options, "--", f"origin:{self._root}"]
-        with closing(self._rclone.output(command, outage)) as listing:
+        with closing(self._output(command, outage)) as listing:
             for line in records(listing, b"\n"):  # It prints its array with one entry to a line.
                 if not line.startswith(b"{"):
                     continue
@@ -73,12 +76,30 @@ class Remote:
     def fetch(self, key: str, into: BinaryIO) -> None:
         # A bucket takes a missing file for an empty folder, which would pass for an empty file.
         command = ["cat", *_FLAGS, "--error-on-no-transfer", "--", f"origin:{self._path(key)}"]
-        with closing(self._rclone.output(command, bad_item)) as parts:
+        with closing(self._output(command, bad_item)) as parts:
             self._place.copy(parts, into)
 
     def close(self) -> None:
         self._proxy.close()
         self._folder.cleanup()
+
+    def _output(
+        self, command: list[str], failure: Callable[[str], CitewellError]
+    ) -> Generator[bytes, None, None]:
+        try:
+            yield from self._rclone.output(command, failure)
+        finally:
+            self._keep_token()
+
+    def _keep_token(self) -> None:
+        """rclone saves a refreshed token as its config. Box and OneDrive may accept the old one no more."""
+        saved = ConfigParser(interpolation=None)
+        saved.read(self._config, encoding="utf-8")
+        self._config.unlink(missing_ok=True)
+        if token := saved.get("origin", "token", fallback=None):
+            self._place = replace(self._place, credentials={**self._place.credentials, "token": token})
+            self._place.keep_credentials(self._place.credentials)
+            del self._rclone
 
     def _path(self, key: str) -> str:
         return f"{self._root.rstrip('/')}/{key}" if self._root else key
@@ -105,7 +126,8 @@ class Remote:
     def _rclone(self) -> Program:
         """Each option is a variable of its own, so no value can add another."""
         path, given = programs.RCLONE.bin(self._place.settings) / "rclone", dict(self._place.credentials)
-        env = {"HOME": self._folder.name, "RCLONE_HTTP_PROXY": self._proxy.url}
+        env = {"HOME": self._folder.name, "RCLONE_CONFIG": str(self._config)}
+        env["RCLONE_HTTP_PROXY"] = self._proxy.url
         # For any client within rclone that is not built on its shared transport.
         env |= {"HTTP_PROXY": self._proxy.url, "HTTPS_PROXY": self._proxy.url}
         secrets = [value for name, value in given.items() if name not in _PUBLIC]

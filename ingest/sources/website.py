@@ -31,6 +31,7 @@ MAX_PAGE_MB = 16
 ROBOTS_BYTES = 500 * 1024
 MAX_REDIRECTS = 10
 _HTML = ("text/html", "application/xhtml+xml")
+_SITEMAPS = (".xml", ".xml.gz")
 _SUFFIXES = {"application/pdf": ".pdf", "text/plain": ".txt", "text/markdown": ".md"}
 # Linked files that are a site's own parts or decoration, and not its documents.
 _NOT_DOCUMENTS = ("image", "code", "zip", "json", "xml")
@@ -134,7 +135,9 @@ class Website:
                 return before
             if reply.has_redirect_location:
                 return Page(moved_to=_joined(url, reply.headers["Location"]))
-            if reply.status_code in (404, 410) and url != self._start:
+            # A sitemap that has gone, and is still named, leaves the listing cut short.
+            was_sitemap = url.endswith(_SITEMAPS) and before.links and not before.name
+            if reply.status_code in (404, 410) and url != self._start and not was_sitemap:
                 self._forget(url)
                 return Page()
             page = self._read(url, reply)
@@ -144,14 +147,15 @@ class Website:
 
     def _read(self, url: str, reply: httpx2.Response) -> Page:
         media = reply.headers.get("Content-Type", "").partition(";")[0].strip().lower()
-        is_sitemap = media not in _HTML and (media.endswith("/xml") or url.endswith((".xml", ".xml.gz")))
+        is_sitemap = media not in _HTML and (media.endswith("/xml") or url.endswith(_SITEMAPS))
         name = None if is_sitemap else self._name(url, media)
         self._place.cache.mkdir(mode=0o700, parents=True, exist_ok=True)
         if reply.is_success and not (name or is_sitemap):
             return Page()
+        parts = body_of(reply)
         self._forget(url)
         with self._file(url).open("w+b") as body:
-            self._place.copy(body_of(reply), body)
+            self._place.copy(parts, body)
             body.seek(0)
             if not is_sitemap and media not in _HTML:
                 return Page(name=name, mark=hashlib.file_digest(body, "sha256").hexdigest())

@@ -1,7 +1,9 @@
 """Sources from end to end: the routes, the worker, and the links in citations."""
 
+import io
 import shutil
 import uuid
+from contextlib import closing
 from types import SimpleNamespace
 
 import psycopg
@@ -9,9 +11,13 @@ import pytest
 
 from citewell import Invalid, NotFound, credentials
 from citewell.settings import Settings
+from citewell.store.database import Database
+from citewell.store.sources import Definition
 from cli.stack import backups
+from ingest.sources.kinds import ORIGINS
 from tests.local_stack import eventually
 from tests.origins import Space, commit, http_server, write
+from workers.sources import open_origin
 
 
 @pytest.fixture
@@ -99,6 +105,76 @@ def test_a_source_is_private_until_it_has_readers_and_they_change_at_once(admin,
     assert not docs.seen(owner)
     with pytest.raises(Invalid, match="SOURCES_ALLOW"):
         docs.put(location="/etc")
+
+
+def test_readers_given_by_hand_outlast_renames_edits_copies_absences_and_wider_readers(
+    admin, docs, new_user, tmp_path
+):
+    staff = f"staff-{docs.name}"
+    ann, bo, outsider = new_user(staff), new_user(staff), new_user()
+    texts = {
+        name: " ".join(f"{name}{number}" for number in range(60))
+        for name in ("edited", "moved", "copied", "away", "retyped", "open", "new")
+    }
+    write(tmp_path, {f"{name}.txt": text for name, text in texts.items() if name != "new"})
+    docs.put(readers=[f"group:{staff}"])
+    admin.wait_for_collection(docs.name)
+    for name, document in docs.seen().items():
+        if name != "hr/open.txt":
+            admin.edit(document.id, readers=[ann.principal])
+
+    def synced():
+        assert not docs.sync().problems
+        admin.wait_for_collection(docs.name)
+        return [sorted(name[3:] for name in docs.seen(each)) for each in (ann, bo, outsider)]
+
+    for name in ("edited", "moved", "away", "retyped"):
+        (tmp_path / f"{name}.txt").unlink()
+    restricted = {
+        "final.txt": f"{texts['edited']} and more",
+        "old/moved.txt": "Wholly rewritten.",
+        "copy.txt": texts["copied"],
+        "retyped.md": texts["retyped"],
+    }
+    write(tmp_path, restricted | {"new.txt": texts["new"]})
+    for_all = ["new.txt", "open.txt"]
+    assert synced() == [sorted([*restricted, *for_all, "copied.txt"]), for_all, []]
+
+    write(tmp_path, {"back.txt": f"Now {texts['away']}"})
+    for_ann = sorted([*restricted, *for_all, "copied.txt", "back.txt"])
+    assert synced() == [for_ann, for_all, []]
+    docs.put(readers=[])
+    assert not docs.seen(ann)
+    docs.put(readers=None)
+    assert synced() == [for_ann, for_all, for_all]
+
+    admin.edit(docs.seen()["hr/copy.txt"].id, readers=None)
+    docs.put(readers=[bo.principal])
+    assert synced() == [[], ["copy.txt", *for_all], []]
+
+
+def test_a_refreshed_token_replaces_only_the_credentials_that_it_came_from(stack, admin, docs, monkeypatch):
+    settings, places = Settings(home=stack.home), []
+    monkeypatch.setitem(ORIGINS, "remote", lambda place: places.append(place) or io.BytesIO())
+
+    def stored():
+        with database.system() as connection:
+            return Definition.of(
+                connection.execute("SELECT * FROM sources WHERE location = %s", [location]).fetchone()
+            )
+
+    with http_server(lambda *_: (401, {}, "")) as server, closing(Database(stack.database_url)) as database:
+        location = f"webdav+{server.url}/dav"
+        docs.put("remote", location, credentials={"bearer_token": {"pasted": "as JSON"}})
+        with open_origin(settings, database, stored(), stack.home):
+            [place] = places
+            assert place.credentials == {"bearer_token": '{"pasted": "as JSON"}'}
+            for token in ("second", "third"):
+                place.keep_credentials({"bearer_token": token})
+            assert credentials.decrypt(settings, stored().credentials) == {"bearer_token": "third"}
+            docs.put("remote", location, credentials={"bearer_token": "entered"})
+            place.keep_credentials({"bearer_token": "late"})
+            assert credentials.decrypt(settings, stored().credentials) == {"bearer_token": "entered"}
 
 
 def test_a_sync_begins_when_due_and_resumes_where_it_stopped(stack, admin, docs, tmp_path):

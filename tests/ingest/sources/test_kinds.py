@@ -1,10 +1,13 @@
 """What is particular to each kind of source."""
 
+import json
 import subprocess
+from urllib.parse import parse_qs
 
 import pytest
 
 from citewell.errors import Busy, CitewellError
+from ingest.sources import remote
 from tests.origins import Space, commit, http_server, rclone_server, website, write
 
 
@@ -45,6 +48,18 @@ def test_a_crawl_keeps_to_its_prefix_and_to_robots_and_downloads_nothing_twice(o
         site.replies["/robots.txt"] = 500, {}, ""
         with pytest.raises(CitewellError, match=r"robots\.txt"):
             origin.listed()
+
+
+def test_a_sitemap_that_goes_missing_takes_no_page_with_it(opened, root):
+    write(root, {"a.txt": "A."})
+    with website(root) as site:
+        part = f"<sitemapindex><sitemap><loc>{site.url}/docs/sitemap.xml</loc></sitemap></sitemapindex>"
+        site.replies["/docs/all.xml"] = 200, {}, part
+        origin = opened("website", f"{site.url}/docs/all.xml", known_keys=lambda: [f"{site.url}/docs/a.txt"])
+        [item] = origin.items()
+        site.replies["/docs/sitemap.xml"] = 404, {}, ""
+        for _ in range(2):
+            assert origin.listed()["a.txt"] == item
 
 
 def test_git_follows_its_branch_and_leaves_out_links(opened, root):
@@ -88,6 +103,35 @@ def test_a_wrong_password_is_an_error_that_does_not_repeat_it(opened, root):
     assert "401" in failure.value.message and "hunter2" not in failure.value.message
 
 
+def test_a_refreshed_token_is_stored_and_used_next(opened, monkeypatch):
+    """Only the token's server is there. The resolver knows no other name, so Box itself is never asked."""
+    sent, stored = [], []
+
+    def refresh(path, headers, body):
+        sent.extend(parse_qs(body.decode())["refresh_token"])
+        token = {"access_token": "a", "refresh_token": f"%r{len(sent)}", "expires_in": 1}
+        return 200, {"Content-Type": "application/json"}, json.dumps(token)
+
+    def resolver(host):
+        if host != "127.0.0.1":
+            raise OSError
+        return [host]
+
+    monkeypatch.setitem(remote.OPTIONS, "box", "token token_url")
+    monkeypatch.setattr(remote, "_FLAGS", (*remote._FLAGS, "--low-level-retries=1"))
+    token = json.dumps({"access_token": "a", "refresh_token": "%r0", "expiry": "2020-01-01T00:00:00Z"})
+    with http_server(refresh) as server:
+        given = {"token": token, "token_url": server.url}
+        origin = opened(
+            "remote", "box://", credentials=given, keep_credentials=stored.append, resolver=resolver
+        )
+        for _ in range(2):
+            with pytest.raises(CitewellError, match="does not resolve"):
+                origin.listed()
+    assert sent == ["%r0", "%r1"]
+    assert [json.loads(each["token"])["refresh_token"] for each in stored] == ["%r1", "%r2"]
+
+
 def test_confluence_gives_each_level_of_restriction_and_closes_what_it_cannot_map(opened):
     code = '<ac:parameter ac:name="language">sh</ac:parameter><ac:plain-text-body><![CDATA[a < b]]>'
     many = ["user:a", "user:b", "user:c"]
@@ -97,7 +141,8 @@ def test_confluence_gives_each_level_of_restriction_and_closes_what_it_cannot_ma
             "2": {"title": "HR", "type": "folder", "parent": "1", "readers": ["group:hr"]},
             "3": {"title": "Pay", "body": "", "parent": "2", "readers": many, "files": {"pay.csv": "a,b"}},
             "4": {"title": "Board", "body": "", "readers": ["user:"]},
-        }
+        },
+        is_cloud=True,
     )
     with http_server(space) as wiki:
         origin = opened(
@@ -112,6 +157,7 @@ def test_confluence_gives_each_level_of_restriction_and_closes_what_it_cannot_ma
         }
         assert items["Pay.html"].url == f"{wiki.url}/wiki/spaces/HR/pages/3"
         assert origin.read(items["Home.html"]).endswith("<h1>Home</h1><pre>a &lt; b</pre>")
+        assert origin.read(items["Pay/pay.csv"]) == "a,b"
         space.broken = "/2/restriction"
         assert origin.listed()["Pay.html"].restrictions == [[], many]
         space.broken = "cursor"
