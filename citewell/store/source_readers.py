@@ -20,7 +20,7 @@ BY_HAND = """CASE WHEN d.readers IS NOT DISTINCT FROM d.left_readers THEN d.hand
 def apply(connection: Connection, source: Any, names: Sequence[str] | None = None) -> list[int]:
     """See to these items, or all. Returns the keys of the documents whose change the indexes must follow.
 
-    Narrower readers apply at once. Wider ones wait for a changed item's new bytes.
+    Narrower readers apply at once. Wider ones wait until an item is listed, and any new bytes are stored.
     """
 
     @cache
@@ -35,7 +35,8 @@ def apply(connection: Connection, source: Any, names: Sequence[str] | None = Non
         for (levels,) in kinds.fetchall()
     ]
     stale = connection.execute(
-        f"""SELECT d.key, d.readers, d.serving_version, i.is_stored, w.readers AS wanted, {BY_HAND} AS by_hand
+        f"""SELECT d.key, d.readers, d.serving_version, i.is_stored AND i.is_listed AS may_widen,
+                   w.readers AS wanted, {BY_HAND} AS by_hand
             FROM source_items i JOIN documents d ON d.key = i.document_key
             JOIN jsonb_to_recordset(%(wanted)s) AS w (restrictions jsonb, readers text[])
               ON coalesce(w.restrictions, '[]') = coalesce(i.restrictions, '[]')
@@ -46,9 +47,9 @@ def apply(connection: Connection, source: Any, names: Sequence[str] | None = Non
         {
             "key": row.key,
             "readers": admitted(
-                json.dumps([row.wanted, row.by_hand, None if row.is_stored else row.readers])
+                json.dumps([row.wanted, row.by_hand, None if row.may_widen else row.readers])
             ),
-            "given": row.wanted if row.is_stored else UNSETTLED,
+            "given": row.wanted if row.may_widen else UNSETTLED,
             "by_hand": row.by_hand,
         }
         for row in stale

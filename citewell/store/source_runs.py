@@ -55,7 +55,7 @@ def note_listed(connection: Connection, source: Any, items: Sequence[Mapping[str
            SET run = excluded.run, key = excluded.key, problem = excluded.problem,
                mark = CASE WHEN excluded.problem IS NULL THEN excluded.mark ELSE i.mark END,
                url = excluded.url, links_lines = excluded.links_lines, changed_at = excluded.changed_at,
-               restrictions = excluded.restrictions
+               restrictions = excluded.restrictions, is_listed = i.is_listed OR excluded.problem IS NULL
            WHERE i.run <> excluded.run""",
         (source.id, source.run, Jsonb(to_jsonable_python(items))),
     )
@@ -64,8 +64,9 @@ def note_listed(connection: Connection, source: Any, items: Sequence[Mapping[str
 def end_listing(connection: Connection, source: Any) -> None:
     """A page that is no longer listed may just have been restricted, so it closes even if it must stay."""
     connection.execute(
-        """UPDATE source_items SET restrictions = '[[]]'
-           WHERE source_id = %s AND run < %s AND restrictions IS NOT NULL""",
+        """UPDATE source_items
+           SET is_listed = false, restrictions = CASE WHEN restrictions IS NOT NULL THEN '[[]]'::jsonb END
+           WHERE source_id = %s AND run < %s""",
         (source.id, source.run),
     )
     connection.execute("UPDATE sources SET phase = 'fetching' WHERE id = %s", (source.id,))

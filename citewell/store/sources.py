@@ -13,6 +13,8 @@ from citewell.store.access import Caller
 from citewell.store.database import Connection, Database, missing
 
 PROBLEMS_SHOWN = 20
+# The fields that say which files a source has. New readers who come with a change to one see no old file.
+_SELECTING = ("kind", "location", "branch", "include", "exclude")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +52,9 @@ def put(
     changed = [column for column in values if new_login or column != "credentials"]
     with database.system() as connection:
         grant = collections.find(connection, caller, collection)
+        before = _row(connection, caller, collection, name, lock=True)
+        if before and (new_login or any(getattr(before, each) != values[each] for each in _SELECTING)):
+            connection.execute("UPDATE source_items SET is_listed = false WHERE source_id = %s", (before.id,))
         [row] = connection.execute(
             f"""INSERT INTO sources AS s (collection_id, name, {", ".join(values)})
                 VALUES (%s, %s, {", ".join(["%s"] * len(values))})

@@ -18,6 +18,8 @@ group = typer.Typer(
     name="sources", help="Follow a folder, repository, website, drive or wiki.", no_args_is_help=True
 )
 
+_STATES = {"idle": "is synced", "syncing": "is syncing", "failed": "has failed"}
+
 Name = Annotated[str, typer.Argument(help="The source's name, which its documents' names begin with.")]
 WaitOption = Annotated[bool, typer.Option(help="Wait until its documents can be searched.")]
 Patterns = Annotated[list[str] | None, typer.Option(help="A pattern as in .gitignore. It can be repeated.")]
@@ -63,8 +65,12 @@ def add(
         source = client.put_source(destination, name, kind=kind, location=location, **given)
         if source.readers == ():
             err.print("Only administrators see its documents, until it is given --readers.")
-        elif kind == "confluence":
-            err.print("Page restrictions are mirrored, but not who may open the space: --readers says that.")
+        elif not ((shared := client.collection(destination)).readers or shared.writers):
+            err.print(
+                plain(f"Its readers see nothing until {destination!r} is shared, with `collections set`.")
+            )
+        if kind == "confluence":
+            err.print("Page restrictions are mirrored. The space's own permissions are not.")
         _report(_finished(client, source) if wait else source, as_json=as_json)
 
 
@@ -145,7 +151,7 @@ def _report(source: Source, *, as_json: bool) -> None:
         print_json(source)
     else:
         counts = f"Documents: {source.counts.documents:,}. Failed: {source.counts.failed:,}."
-        out.print(plain(f"{source.name} is {source.status}. {counts}"))
+        out.print(plain(f"{source.name} {_STATES[source.status]}. {counts}"))
     for problem in source.problems:
         err.print(plain(f"{problem.name}: {problem.message}", "yellow"))
     if source.status == "failed" and source.error:

@@ -30,6 +30,8 @@ _CONFIG = "[safe]\n\tdirectory = *\n"
 class Git:
     def __init__(self, place: Place) -> None:
         self._place = place
+        if place.location.startswith(("ssh://", "git@")):
+            raise Invalid("location: SSH is not supported. Give the HTTPS URL.", code="invalid_location")
         self._url = place.url(("https", "http", "file"), "https://example.com/team/handbook.git")
         place.check_credentials(("username", "password", "token"))
         if place.branch and not _BRANCH.fullmatch(place.branch):

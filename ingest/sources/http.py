@@ -62,7 +62,8 @@ class Http:
 def body_of(reply: httpx2.Response) -> Iterator[bytes]:
     """A reply that is no success raises at once, before any of it is read."""
     if not reply.is_success:
-        raise bad_item(f"{reply.url.host} answered {reply.status_code} for {reply.url.path}.")
+        hint = " It wants a login, or refuses the credentials." * (reply.status_code == 401)
+        raise bad_item(f"{reply.url.host} answered {reply.status_code} for {reply.url.path}.{hint}")
     return _in_time(reply)
 
 

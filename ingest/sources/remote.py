@@ -127,7 +127,7 @@ class Remote:
         """Each option is a variable of its own, so no value can add another."""
         path, given = programs.RCLONE.bin(self._place.settings) / "rclone", dict(self._place.credentials)
         env = {"HOME": self._folder.name, "RCLONE_CONFIG": str(self._config)}
-        env["RCLONE_HTTP_PROXY"] = self._proxy.url
+        env |= {"RCLONE_LOG_FORMAT": "nolevel", "RCLONE_HTTP_PROXY": self._proxy.url}
         # For any client within rclone that is not built on its shared transport.
         env |= {"HTTP_PROXY": self._proxy.url, "HTTPS_PROXY": self._proxy.url}
         secrets = [value for name, value in given.items() if name not in _PUBLIC]

@@ -107,6 +107,17 @@ def test_a_source_is_private_until_it_has_readers_and_they_change_at_once(admin,
         docs.put(location="/etc")
 
 
+def test_wider_readers_get_no_file_that_the_source_has_left_out(docs, owner, tmp_path):
+    write(tmp_path, {"a.txt": "A."} | {f"pay/{number}.txt": f"No. {number}" for number in range(10)})
+    docs.put()
+    assert docs.put(exclude=["pay/"], readers=[owner.principal]).error.code == "mass_delete"
+    assert list(docs.seen(owner)) == ["hr/a.txt"]
+    docs.put(readers=["everyone"])
+    assert list(docs.seen(owner)) == ["hr/a.txt"]
+    docs.put(exclude=[])
+    assert len(docs.seen(owner)) == 11
+
+
 def test_readers_given_by_hand_outlast_renames_edits_copies_absences_and_wider_readers(
     admin, docs, new_user, tmp_path
 ):

@@ -8,5 +8,8 @@ UPDATE documents d
 SET left_readers = CASE WHEN given_readers = '{unsettled}' THEN readers ELSE given_readers END
 FROM source_items i WHERE d.key = i.document_key;
 
+-- False from when a listing leaves an item out, or its source is led elsewhere, until a listing holds it again.
+ALTER TABLE source_items ADD is_listed boolean NOT NULL DEFAULT true;
+
 -- A source looks for each new file's bytes among those it has, to follow renames and copies.
 CREATE INDEX ON versions (sha256);
