@@ -133,7 +133,7 @@ class Searcher:
         """This may wait for an index to be built, so it takes no turn."""
         narrowed = narrowing(query)
         with watch.stage("access"):
-            found = sources.named(self._database, caller, collections)
+            found = sources.named(self._database, caller, collections, query.generation)
         with watch.stage("catch_up"):
             views = [(source, self._followers.view(source)) for source in found]
         with watch.stage("access"):

@@ -51,15 +51,23 @@ class Changes:
     served: Catalog
 
 
-def named(database: Database, caller: Caller, names: Sequence[str]) -> list[Source]:
-    """The active generations of these collections, all of which the caller must be able to read."""
-    test = sql.SQL("g.state = 'active' AND c.name = ANY(%s) AND {}").format(readable(caller).collections)
+def named(database: Database, caller: Caller, names: Sequence[str], trial: int | None = None) -> list[Source]:
+    """The active generations of these collections, all of which the caller must be able to read.
+
+    The generation with the id `trial` stands in for its collection's.
+    """
+    test = sql.SQL(
+        """(g.state = 'active' OR g.id = {} AND g.state <> 'retired') AND c.name = ANY(%s) AND {}
+           ORDER BY g.state <> 'active'"""
+    ).format(trial, readable(caller).collections)
     storable = [name for name in names if name.isprintable()]
     with database.statement() as connection:
         found = {row.name: _source(row) for row in connection.execute(_SOURCES.format(test), (storable,))}
     for name in names:
         if name not in found:
             raise missing("collection", name)
+    if trial is not None and all(source.generation.id != trial for source in found.values()):
+        raise missing("generation", trial)
     return [found[name] for name in dict.fromkeys(names)]
 
 

@@ -16,3 +16,14 @@ class Reindexing:
     error: Failure | None
     previous_model: str | None
     """What a rollback would return to."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrialGeneration:
+    """Another embedder's copy of a collection, which evals can search once it is `ready`."""
+
+    id: int
+    model: str
+    ready: bool
+    progress: float
+    error: Failure | None

@@ -25,6 +25,8 @@ class Query:
     per_document: int | None = None
     exact: bool = False
     cosines: bool = False
+    generation: int | None = None
+    """A trial generation, to search in place of its collection's active one."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -42,6 +42,18 @@ def upcoming(connection: Connection, generation: Generation, limit: int) -> dict
     return dict(rows.fetchall())
 
 
+def progress(connection: Connection, generation_id: int) -> float:
+    """The share of the served documents that the generation has, from 0 to 1."""
+    row = connection.execute(
+        """SELECT g.checked, (SELECT count(*) FROM backfill WHERE generation_id = g.id) AS lacking,
+                  (SELECT count(serving_version) FROM documents
+                   WHERE collection_id = g.collection_id) AS served
+           FROM generations g WHERE g.id = %s""",
+        (generation_id,),
+    ).fetchone()
+    return round(max(0.0, 1 - row.lacking / max(row.served, 1)), 3) if row and row.checked else 0.0
+
+
 def mark_done(connection: Connection, generation: Generation, document_keys: Sequence[int]) -> None:
     """This is a change too, so that each API process has the new indexes built before the switch."""
     connection.execute(

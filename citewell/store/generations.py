@@ -7,7 +7,7 @@ from psycopg.types.json import Jsonb
 
 from citewell.store.database import Connection
 
-State = Literal["building", "active", "retired"]
+State = Literal["trial", "building", "active", "retired"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,12 +48,13 @@ def active(connection: Connection, collection_id: int) -> Generation | None:
 
 def find(connection: Connection, collection_id: int, state: State) -> Generation | None:
     """Of several retired generations, the one that was active last."""
-    row = connection.execute(
+    return next(iter(every(connection, collection_id, state)), None)
+
+
+def every(connection: Connection, collection_id: int, state: State) -> list[Generation]:
+    rows = connection.execute(
         """SELECT id, model, revision, prompts, dimensions, chunker FROM generations
-           WHERE collection_id = %s AND state = %s ORDER BY retired_at DESC LIMIT 1""",
+           WHERE collection_id = %s AND state = %s ORDER BY retired_at DESC""",
         (collection_id, state),
-    ).fetchone()
-    if row is None:
-        return None
-    fields = row._asdict()
-    return Generation(fields.pop("id"), collection_id, Recipe(**fields))
+    )
+    return [Generation(each.pop("id"), collection_id, Recipe(**each)) for each in (r._asdict() for r in rows)]

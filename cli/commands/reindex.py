@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from citewell.client import DEFAULT_COLLECTION, collection_path
-from citewell.records.reindexing import Reindexing
+from citewell.records.reindexing import Reindexing, TrialGeneration
 from cli.options import CollectionOption, JsonOption, open_client
 from cli.output import out, plain, print_json
 from cli.reindexing import model_named, wait_for_switch
@@ -15,34 +15,38 @@ def reindex(
     collection: CollectionOption = DEFAULT_COLLECTION,
     model: Annotated[
         str | None,
-        typer.Option(help="A sentence-transformers model's name or folder, 'multilingual' or 'default'."),
+        typer.Option(help="A sentence-transformers model's name or folder, a preset or 'default'."),
     ] = None,
     query_prompt: Annotated[str | None, typer.Option(help="Put before queries, such as 'query: '.")] = None,
     passage_prompt: Annotated[str | None, typer.Option(help="Put before passages.")] = None,
     rollback: Annotated[bool, typer.Option("--rollback", help="Return to the previous model.")] = False,
     cancel: Annotated[bool, typer.Option("--cancel", help="Give up the change that is under way.")] = False,
+    drop: Annotated[int | None, typer.Option(min=1, help="Delete the trial with this id.")] = None,
     status: Annotated[bool, typer.Option("--status", help="Only say how things stand.")] = False,
     wait: Annotated[bool, typer.Option(help="Show progress until the switch.")] = True,
     as_json: JsonOption = False,
 ) -> None:
     """Change a collection's embedder. It goes on serving, and Ctrl-C loses no work."""
     fields = {"model": model_named(model), "query_prompt": query_prompt, "passage_prompt": passage_prompt}
-    if rollback + cancel + status + any(value is not None for value in fields.values()) > 1:
-        raise typer.BadParameter("give only one of --model, --rollback, --cancel and --status.")
+    if rollback + cancel + status + bool(drop) + any(value is not None for value in fields.values()) > 1:
+        raise typer.BadParameter("give only one of --model, --rollback, --cancel, --drop and --status.")
     path = collection_path(collection, "/reindex")
     with open_client() as client:
-        if status or cancel:
-            state = client.request("GET" if status else "DELETE", path, Reindexing)
+        if drop:
+            client.send("DELETE", f"{path}/trials/{drop}")
+        trials = client.request("GET", f"{path}/trials", list[TrialGeneration])
+        if status or cancel or drop:
+            state = client.request("DELETE" if cancel else "GET", path, Reindexing)
         else:
             state = client.request("POST", f"{path}/rollback" if rollback else path, Reindexing, json=fields)
             state = wait_for_switch(client, state) if wait else state
     if as_json:
         print_json(state)
     else:
-        out.print(plain(_described(state)), soft_wrap=True)
+        out.print(plain(_described(state, trials)), soft_wrap=True)
 
 
-def _described(state: Reindexing) -> str:
+def _described(state: Reindexing, trials: list[TrialGeneration]) -> str:
     lines = [f"{state.collection} is searched with {state.model}."]
     if state.error:
         lines.append(f"The move to {state.next_model} has stopped: {state.error.message}")
@@ -50,6 +54,7 @@ def _described(state: Reindexing) -> str:
         lines.append(f"It is moving to {state.next_model}: {state.progress:.0%} done.")
     elif state.previous_model:
         lines.append(f"--rollback returns to {state.previous_model}.")
+    lines += [f"Trial {trial.id}, of {trial.model}, is {trial.progress:.0%} built." for trial in trials]
     return "\n".join(lines)
 
 

@@ -106,6 +106,11 @@ ROUTES = {
     "POST /api/collections/{name}/reindex": Call(WRITERS, json={}),
     "POST /api/collections/{name}/reindex/rollback": Call(rule(409, 403, 404)),
     "DELETE /api/collections/{name}/reindex": Call(WRITERS),
+    "GET /api/collections/{name}/reindex/trials": Call(READERS),
+    "POST /api/collections/{name}/reindex/trials": Call(WRITERS, json={}),
+    "GET /api/collections/{name}/reindex/trials/{generation}": Call(READERS),
+    "POST /api/collections/{name}/reindex/trials/{generation}/adopt": Call(WRITERS),
+    "DELETE /api/collections/{name}/reindex/trials/{generation}": Call(WRITERS),
     # Documents.
     "POST /api/collections/{name}/documents": Call(WRITERS, files={"file": ("menu.txt", b"Soup.")}),
     "POST /api/collections/{name}/bulk": Call(WRITERS, content=b'{"name": "menu", "text": "Pie."}'),

@@ -124,6 +124,12 @@ class World:
     def source(self):
         return self.admin.put_source(self["name"], word(), kind="folder", location=self["folder"]).name
 
+    def generation(self):
+        """The active one's id."""
+        return self.owner.send("POST", self.fill("/api/collections/{name}/reindex/trials"), json={}).json()[
+            "id"
+        ]
+
     def menu_id(self):
         return self._upload(b"Broth.", "supper.txt")
 

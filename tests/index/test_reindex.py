@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 from api.routes.reindex import Reindex, start_reindexing
-from citewell.errors import Conflict, Forbidden, Unavailable
-from citewell.store import documents, reindexing
+from citewell.errors import Conflict, Forbidden, NotFound, Unavailable
+from citewell.store import documents, reindexing, trial_generations
 from index.embedder import load_embedder
 from index.inference import revision_on_disk
 from workers.step import open_worker
@@ -172,3 +172,31 @@ def test_only_the_owner_may_reindex(library):
     library.collection("main", writers=["user:writer"])
     with pytest.raises(Forbidden):
         reindexing.start(library.database, writer, "main", lambda recipe: recipe)
+
+
+def test_a_trial_is_searched_by_id_follows_uploads_and_serves_only_once_adopted(library):
+    library.add(TEXTS)
+    main = (library.database, library.owner, "main")
+    recipe = load_embedder(E5, library.settings, E5_PROMPTS).recipe
+    trial = trial_generations.start(*main, lambda _: recipe)
+    other = trial_generations.start(*main, lambda current: replace(current, chunker="another"))
+    assert trial_generations.start(*main, lambda _: recipe) == trial
+    assert not trial_generations.status(*main, trial).ready
+    library.work(reindex)
+    assert trial_generations.status(*main, trial).ready
+    assert (status(library).model, status(library).next_model) == (library.settings.embedding_model, None)
+
+    library.add({"travel": "Train tickets are refunded."})
+    reindex.plan(library.worker)
+    library.work(reindex)
+    tried = library.search("railway", mode="vector", generation=trial).passages[0]
+    assert tried.document_name == "travel"
+    assert tried.score != library.search("railway", mode="vector").passages[0].score
+
+    trial_generations.drop(*main, other)
+    with pytest.raises(NotFound, match="generation"):
+        library.search("railway", generation=other)
+    trial_generations.adopt(*main, trial)
+    library.work(reindex)
+    assert library.search("railway", mode="vector").passages[0].score == tried.score
+    assert trial_generations.list_all(*main) == []

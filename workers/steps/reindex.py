@@ -1,6 +1,6 @@
 """The reindex step: one slice of a new generation's backfill, or the switch once nothing is left."""
 
-from citewell.store import backfill, jobs, reindexing
+from citewell.store import backfill, jobs, reindexing, trial_generations
 from citewell.store.generations import Generation
 from citewell.store.jobs import Lease
 from index.embedder import embedder_for
@@ -22,11 +22,21 @@ def run(worker: Worker, lease: Lease) -> None:
         _fill(worker, generation, versions)
         return
     with worker.database.system() as connection:
+        if trial_generations.mark_built(connection, generation):
+            jobs.finish(connection, lease, lease.jobs)
+            return
         if not backfill.switch(connection, generation):
             return
         jobs.finish(connection, lease, lease.jobs)
     with worker.database.system() as connection:
         backfill.prune(connection, generation.collection_id)
+
+
+def plan(worker: Worker) -> None:
+    with worker.database.system() as connection:
+        queued = trial_generations.tend(connection)
+    if queued:
+        worker.nudger.nudge(reindexing.JOB)
 
 
 def _fill(worker: Worker, generation: Generation, versions: dict[int, int | None]) -> None:
@@ -38,4 +48,4 @@ def _fill(worker: Worker, generation: Generation, versions: dict[int, int | None
             backfill.mark_done(connection, generation, done)
 
 
-STEP = Step(kind=reindexing.JOB, run=run, give_up=reindexing.mark_failed)
+STEP = Step(kind=reindexing.JOB, run=run, give_up=reindexing.mark_failed, plan=plan)
