@@ -5,7 +5,7 @@ import logging
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -20,6 +20,7 @@ from citewell.store.access import Caller
 from citewell.store.database import Database
 from citewell.store.generations import Recipe
 from citewell.store.passages import read_passages
+from citewell.text.glossary import Glossary
 from citewell.turns import Turns
 from index import sources
 from index.candidates import Probe, Target, gather
@@ -27,6 +28,7 @@ from index.duplicates import discounted
 from index.embedder import embedder_for
 from index.followers import Followers
 from index.fusion import DEPTH, Pool, fuse
+from index.glossaries import Glossaries, expanded
 from index.probes import Prober, Searched
 from index.reranker import RERANK_DEPTH, load_reranker, reranked
 from index.scopes import Scopes, narrowing
@@ -53,6 +55,8 @@ class Found:
     backend: str
     notices: tuple[str, ...]
     timings: dict[str, float]
+    glossaries: dict[str, Glossary] = field(default_factory=dict)
+    """Those that the query was read with, by collection."""
 
     def results(self) -> Results:
         hits = tuple(passage.hit() for passage in self.passages)
@@ -76,6 +80,7 @@ class Searcher:
         self._settings, self._database = settings, database
         self._turns = Turns(AT_ONCE, share=AT_ONCE - 1)
         self._scopes = Scopes(database)
+        self._glossaries = Glossaries(database)
         self._prober = Prober(settings, database)
         self._followers = Followers(settings, database, self._load_model)
         self._overrides: Mapping[str, Any] = {}
@@ -96,7 +101,8 @@ class Searcher:
         with watch.stage("total"):
             for _ in range(TRIES):
                 views, selections = self._visible(caller, collections, query, watch)
-                query = self._settled(query, views)
+                glossaries = self._glossaries.of(each.source for each in views)
+                query = expanded(self._settled(query, views), glossaries)
                 wanted = replace(query, k=max(query.k, RERANK_DEPTH)) if query.rerank else query
                 with self._turns.take():
                     targets, notices = self._targets(views, selections, query, watch)
@@ -110,7 +116,8 @@ class Searcher:
                     passages = reranked(load_reranker(self._settings), query.text, passages, exact)
         by_vector = query.mode != "keyword"
         backends = {t.view.vectors.backend if by_vector and t.probe else KEYWORD_BACKEND for t in targets}
-        return Found(tuple(passages[: query.k]), "+".join(sorted(backends)), tuple(notices), watch.seconds)
+        backend = "+".join(sorted(backends))
+        return Found(tuple(passages[: query.k]), backend, tuple(notices), watch.seconds, glossaries)
 
     def resembling(self, caller: Caller, collections: Sequence[str], word: str) -> list[Passage]:
         """A few passages of each collection that have the word, or else one that is spelt much like it."""
@@ -119,6 +126,10 @@ class Searcher:
             own.view.keywords.resembling(word, each) for own, each in zip(views, selections, strict=True)
         )
         return read_passages(self._database, caller, [chunk_id for ids in found for chunk_id in ids])
+
+    def glossaries(self, caller: Caller, collections: Sequence[str]) -> dict[str, Glossary]:
+        """By the name of each of these collections that has one."""
+        return self._glossaries.of(sources.named(self._database, caller, collections))
 
     def lag(self) -> int:
         """How many changes this process's indexes are behind Postgres, at most."""

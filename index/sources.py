@@ -19,8 +19,8 @@ from ingest.chunks import embedded_input
 BATCH = 5000
 
 _SOURCES = sql.SQL(
-    """SELECT c.name, c.language, c.change, c.settings, i.epoch::text, g.id, g.collection_id,
-              g.model, g.revision, g.prompts, g.dimensions, g.chunker
+    """SELECT c.name, c.language, c.change, c.settings, c.glossary_revision, i.epoch::text,
+              g.id, g.collection_id, g.model, g.revision, g.prompts, g.dimensions, g.chunker
        FROM collections c JOIN generations g ON g.collection_id = c.id, installation i WHERE {}"""
 )
 
@@ -35,6 +35,7 @@ class Source:
     epoch: str
     change: int
     settings: CollectionSettings = field(default_factory=CollectionSettings)
+    glossary_revision: int = 0
 
     @property
     def key(self) -> str:
@@ -148,4 +149,4 @@ def _source(row: Any) -> Source:
         chunker=row.chunker,
     )
     generation, settings = Generation(row.id, row.collection_id, recipe), CollectionSettings(**row.settings)
-    return Source(row.name, generation, row.language, row.epoch, row.change, settings)
+    return Source(row.name, generation, row.language, row.epoch, row.change, settings, row.glossary_revision)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from citewell.errors import Cancelled, Invalid, TooLarge
 from citewell.records.checks import Finding, Verification
+from citewell.text.glossary import NO_GLOSSARY, Glossary
 from citewell.text.sentences import split_sentences
 from serving.checking.assessment import Assessment, assess, unknown_address
 from serving.checking.calibration import THRESHOLD, Calibration, Signs
@@ -40,9 +41,10 @@ class Checker:
         question: str = "",
         previous: Sequence[str] = (),
         strict: bool = False,
+        glossary: Glossary = NO_GLOSSARY,
     ) -> Finding:
         """`previous` holds the answer's earlier sentences, shown or not, for pronouns, lists and tables."""
-        sources = Sources(evidence)
+        sources = Sources(evidence, glossary)
         return self._decide(sentence, self._assess(sentence, previous, question, sources), sources, strict)
 
     def verify(
@@ -52,10 +54,11 @@ class Checker:
         *,
         question: str = "",
         strict: bool = False,
+        glossary: Glossary = NO_GLOSSARY,
         cancelled: threading.Event | None = None,
     ) -> Verification:
         """A text is supported when it claims something, and each of its claims is supported."""
-        sources = Sources(evidence)
+        sources = Sources(evidence, glossary)
         assessed = list(self._assess_all(text, sources, question, cancelled))
         findings = tuple(self._decide(*each, sources, strict) for each in assessed)
         claims = [finding for finding in findings if finding.claims]
@@ -85,7 +88,8 @@ class Checker:
     def _assess(
         self, sentence: str, previous: Sequence[str], question: str, sources: Sources
     ) -> Assessment | None:
-        claim = read_claim(sentence, previous, question, sources)
+        said, question, *previous = sources.in_own_terms(sentence, question, *previous)
+        claim = read_claim(said, previous, question, sources)
         if claim is None:
             return None
         return unknown_address(sentence, sources) or assess(claim, question, sources, self.model, self.quick)

@@ -10,6 +10,7 @@ from itertools import groupby
 
 from citewell.records.checks import Excerpt
 from citewell.text import markup
+from citewell.text.glossary import NO_GLOSSARY, Glossary
 from citewell.text.quantities import Quantity, quantities
 from citewell.text.rows import Row, find_rows
 from citewell.text.sentences import split_sentences
@@ -80,8 +81,8 @@ class Line:
 class Sources:
     """Lines are known by their position in `lines`, which is reading order."""
 
-    def __init__(self, evidence: Sequence[Evidence]) -> None:
-        self.evidence = evidence
+    def __init__(self, evidence: Sequence[Evidence], glossary: Glossary = NO_GLOSSARY) -> None:
+        self.evidence, self._glossary = evidence, glossary
         self.lines: list[Line] = []
         pieces = [(at, list(_pieces(each))) for at, each in enumerate(evidence) if each.text.strip()]
         for is_lone, group in groupby(
@@ -114,6 +115,30 @@ class Sources:
     def terms_of(self, chosen: Iterable[int]) -> set[str]:
         """The terms of these lines and of their titles and headings."""
         return {term for at in chosen for term in self.lines[at].terms | self.lines[at].section.terms}
+
+    def in_own_terms(self, sentence: str, *around: str) -> list[str]:
+        """The texts, with each glossary term put as the line that is most like the sentence puts it."""
+        texts = [sentence, *around]
+        mentions = [each for text in texts for each in self._glossary.mentions(text)]
+        if not mentions:
+            return texts
+        rest = set(terms(sentence)).difference(*(terms(each.said) for each in mentions))
+        nearest = [
+            max(lines, key=lambda each: len(rest & each[0].terms))[1]
+            for meaning in dict.fromkeys(each.form.meaning for each in mentions)
+            if (lines := self._saying.get(meaning))
+        ]
+        return [self._glossary.reworded(text, nearest) for text in texts]
+
+    @cached_property
+    def _saying(self) -> dict[str, list[tuple[Line, str]]]:
+        """By each meaning of the glossary, the lines that have it in some form, and the words that do."""
+        saying = defaultdict(list)
+        above = {each: [*self._glossary.mentions("\n".join(each.headings))] for each in self.sections}
+        for line in self.lines:
+            for mention in (*self._glossary.mentions(line.reading), *above[line.section]):
+                saying[mention.form.meaning].append((line, mention.said))
+        return saying
 
     def _add(self, position: int, pieces: list[tuple[Row, str]], shared: Section | None) -> None:
         evidence = self.evidence[position]

@@ -13,6 +13,7 @@ from citewell.telemetry import tracing
 from citewell.text.words import terms
 from index.search import Searcher
 from serving.retrieval.followups import Asked
+from serving.retrieval.glossing import in_their_terms
 from serving.retrieval.subjects import Subject, find_subject
 
 # Enough hits to see whether other documents repeat the best one.
@@ -72,6 +73,7 @@ def retrieve(
     found = searcher.search(caller, collections, query)
     other_reading = {asked.text, asked.in_context} - {asked.meant}
     hits = in_turns([found.passages, *map(search, other_reading)])[: query.k]
+    asked = in_their_terms(asked, hits, found.glossaries)
     # The latest question that names a party decides which one is meant.
     said = [asked.text, *reversed(asked.earlier if asked.follows >= 0.5 else ())]
     subjects = [find_subject(text, hits, look_up) for text in said]

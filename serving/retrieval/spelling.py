@@ -1,12 +1,13 @@
 """Corrects a question's typos, against the words of documents that the asker may read."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import regex
 from rapidfuzz.distance import OSA
 from tokenizers import Tokenizer
 
 from citewell.passages import Passage
+from citewell.text.glossary import Glossary
 from citewell.text.words import FUNCTION_WORDS, stem, words
 
 # Each costs a keyword search.
@@ -18,13 +19,17 @@ _WORD = regex.compile(r"(?<![\w'’./@`\"“-])\p{Latin}\p{Ll}{2,}(?![\w/@`-]|['
 
 
 def corrected(
-    question: str, vocabularies: Sequence[Tokenizer], resembling: Callable[[str], Sequence[Passage]]
+    question: str,
+    vocabularies: Sequence[Tokenizer],
+    resembling: Callable[[str], Sequence[Passage]],
+    glossaries: Iterable[Glossary] = (),
 ) -> tuple[str, frozenset[int]]:
     """The question as it was meant, and the versions that lent it words.
 
-    `resembling` finds passages that have a word, or one like it.
+    `resembling` finds passages that have a word, or one like it. A glossary's word is no typo.
     """
-    typed = dict.fromkeys(word.lower() for word in _WORD.findall(question))
+    known = {word for each in glossaries for m in each.mentions(question) for word in words(m.said.lower())}
+    typed = dict.fromkeys(word for word in map(str.lower, _WORD.findall(question)) if word not in known)
     suspects = [word for word in typed if not is_ordinary(word, vocabularies)][:MOST_SUSPECTS]
     meant = {word: nearest for word in suspects if (nearest := _nearest(word, resembling(word)))}
     text: str = _WORD.sub(lambda word: meant.get(word[0].lower(), (word[0],))[0], question)
