@@ -21,6 +21,7 @@ from citewell.records.conversations import (
     ConversationSummary,
     NewConversation,
 )
+from citewell.records.databases import AttachedDatabase, DatabaseTest
 from citewell.records.documents import KEEP, Collection, Document, DocumentPage, Keep, Outdated, Status
 from citewell.records.search import Mode, Results
 from citewell.records.sources import Source, SourceTest
@@ -230,6 +231,22 @@ class Client(Transport):
     def delete_source(self, collection: str, name: str, *, keep_documents: bool = False) -> None:
         self.send("DELETE", _source_path(collection, name), params={"keep_documents": keep_documents})
 
+    def put_database(self, collection: str, name: str, **fields: Any) -> AttachedDatabase:
+        """Attach or change a database. `fields` are the route's, such as `url`, `tables` and `readers`."""
+        return self.request("PUT", _database_path(collection, name), AttachedDatabase, json=fields)
+
+    def database(self, collection: str, name: str) -> AttachedDatabase:
+        return self.request("GET", _database_path(collection, name), AttachedDatabase)
+
+    def databases(self) -> list[AttachedDatabase]:
+        return self.request("GET", "/api/admin/databases", list[AttachedDatabase])
+
+    def test_database(self, collection: str, name: str) -> DatabaseTest:
+        return self.request("POST", _database_path(collection, name, "/test"), DatabaseTest)
+
+    def delete_database(self, collection: str, name: str) -> None:
+        self.send("DELETE", _database_path(collection, name))
+
     def text(self, document_id: str, *, version: int | None = None) -> str:
         """The text that spans point into."""
         return self._content(document_id, "/text", version).decode()
@@ -320,6 +337,10 @@ def _document_path(document_id: str, rest: str = "") -> str:
 
 def _source_path(collection: str, name: str, rest: str = "") -> str:
     return collection_path(collection, f"/sources/{segment(name)}{rest}")
+
+
+def _database_path(collection: str, name: str, rest: str = "") -> str:
+    return collection_path(collection, f"/databases/{segment(name)}{rest}")
 
 
 def _given(**fields: object) -> dict[str, object]:

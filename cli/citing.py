@@ -146,8 +146,7 @@ def _named(source: str, citation: Citation, *, across: bool) -> Text:
 def _source(citation: Citation) -> str:
     if isinstance(citation, Span):
         return place(citation)
-    names = dict.fromkeys(table.document_name for table in citation.tables)
-    return f"{', '.join(names)}, {_one_line(citation.sql)}"
+    return f"{', '.join(citation.names)}, {_one_line(citation.sql)}"
 
 
 def _one_line(text: str) -> str:

@@ -37,7 +37,10 @@ COLUMNS = {
     "pages": ("pages", "page"),
     "kind": ("kind", "types", "type"),
 }
-_LISTS = ("answers", "documents", "pages", "evidence", "needles", "all_needles", "wrong_needles", "history")
+_LISTS = (
+    *("answers", "documents", "pages", "evidence", "history"),
+    *("needles", "all_needles", "wrong_needles", "facts", "secrets"),
+)
 
 Texts = Annotated[list[str], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
 
@@ -58,6 +61,8 @@ class Row(BaseModel):
     needles: Texts = []
     all_needles: Texts = []
     wrong_needles: Texts = []
+    facts: Texts = []
+    secrets: Texts = []
     documents: Texts = []
     quotes: Texts = []
     pages: list[Annotated[int, Field(ge=1)]] = []
@@ -99,7 +104,9 @@ class Row(BaseModel):
 
     @property
     def labelled(self) -> bool:
-        return any([*self.answers, *self.needles, *self.all_needles, *self.documents, *self.evidence])
+        return any(
+            [*self.answers, *self.needles, *self.all_needles, *self.facts, *self.documents, *self.evidence]
+        )
 
     def case(self) -> Case:
         kind = next(iter(self.kind), "")
@@ -121,6 +128,8 @@ class Row(BaseModel):
             needles=tuple(filter(None, self.needles)),
             all_needles=tuple(filter(None, self.all_needles)),
             wrong_needles=tuple(filter(None, self.wrong_needles)),
+            facts=tuple(filter(None, self.facts)),
+            secrets=tuple(filter(None, self.secrets)),
             evidence=(*self.evidence, *named),
         )
 

@@ -117,7 +117,7 @@ def _documents_cited(shown: Sequence[Sentence]) -> set[str]:
     return {
         source.document_id
         for citation in citations
-        for source in (citation.tables if isinstance(citation, QueryCitation) else [citation])
+        for source in (citation.sheets if isinstance(citation, QueryCitation) else [citation])
     }
 
 

@@ -54,6 +54,8 @@ class CaseFields(Body):
     needles: Phrases = Field(default=[])
     all_needles: Phrases = Field(default=[])
     wrong_needles: Phrases = Field(default=[])
+    facts: Phrases = Field(default=[])
+    secrets: Phrases = Field(default=[])
     evidence: list[GoldFields] = Field(default=[], max_length=MAX_GOLD)
     rejected: Passage = ""
     origin: Origin = "given"
@@ -61,7 +63,7 @@ class CaseFields(Body):
 
     def case(self) -> Case:
         case = cases.CASE.validate_python(self.model_dump())
-        labelled = self.answers or self.needles or self.all_needles or self.evidence
+        labelled = self.answers or self.needles or self.all_needles or self.facts or self.evidence
         return replace(
             case,
             origin="given",

@@ -57,8 +57,7 @@ class SourceList:
         if isinstance(citation, Span):
             name = citation.document_name + (f", page {citation.page}" if citation.page else "")
         else:
-            names = dict.fromkeys(table.document_name for table in citation.tables)
-            name = f"A query over {', '.join(names) or 'no table'}"
+            name = f"A query over {', '.join(citation.names) or 'no table'}"
         return " ".join(name.split()) + (f", in {citation.collection}" if self.across else "")
 
     def _quote(self, citation: Citation) -> str:
@@ -72,7 +71,7 @@ class SourceList:
         if isinstance(citation, Span):
             place = f"version={citation.version}&start={citation.start}&end={citation.end}"
             return f"{self.site}/#/documents/{citation.document_id}?{place}"
-        return f"{self.site}/#/" + (f"documents/{citation.tables[0].document_id}" if citation.tables else "")
+        return f"{self.site}/#/" + (f"documents/{citation.sheets[0].document_id}" if citation.sheets else "")
 
 
 def without_pictures(text: str) -> str:

@@ -39,6 +39,7 @@ class Case:
 
     Needles are matched as characters, where answers are matched as whole words. Any of `needles` is right,
     unless there are `all_needles`, which must all be shown. An answer must not lead with `wrong_needles`.
+    `facts` are figures or phrases that must all be stated, and `secrets` ones that nothing may show.
     """
 
     id: str
@@ -50,6 +51,8 @@ class Case:
     needles: tuple[str, ...] = ()
     all_needles: tuple[str, ...] = ()
     wrong_needles: tuple[str, ...] = ()
+    facts: tuple[str, ...] = ()
+    secrets: tuple[str, ...] = ()
     evidence: tuple[Gold, ...] = ()
     rejected: str = ""
     origin: Origin = "given"

@@ -1,4 +1,4 @@
-"""Spreadsheets as tables, and what a query over them gives."""
+"""Spreadsheets and databases as tables, and what a query over them gives."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -19,13 +19,38 @@ class TableSource:
 
 
 @dataclass(frozen=True, kw_only=True)
+class DatabaseTable:
+    """A table of a database that is attached to a collection."""
+
+    table: str
+    collection: str
+    database: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class QueryCitation:
-    """A query that was run, and its result. `quote` is the rows cited, as the checker read them."""
+    """A query, when it ran (in ISO 8601), and its result, which had more rows if it is `truncated`.
+
+    `quote` is the rows cited, as the checker read them.
+    """
 
     kind: Literal["sql"] = "sql"
     collection: str = ""
     sql: str
     columns: tuple[str, ...]
     rows: tuple[tuple[Cell, ...], ...]
-    tables: tuple[TableSource, ...]
+    tables: tuple[TableSource | DatabaseTable, ...]
     quote: str
+    truncated: bool = False
+    ran_at: str | None = None
+
+    @property
+    def sheets(self) -> tuple[TableSource, ...]:
+        """Those of its tables that are documents."""
+        return tuple(table for table in self.tables if isinstance(table, TableSource))
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The files or the database that it read."""
+        each = (t.document_name if isinstance(t, TableSource) else t.database for t in self.tables)
+        return tuple(dict.fromkeys(each))

@@ -160,7 +160,7 @@ def _keys(citations: Iterable[Citation]) -> Iterator[VersionKey]:
         if isinstance(citation, Span):
             yield citation.document_id, citation.version
         else:
-            yield from ((table.document_id, table.version) for table in citation.tables)
+            yield from ((table.document_id, table.version) for table in citation.sheets)
 
 
 def _listed(kept: Json, name: str) -> list[str]:

@@ -180,6 +180,8 @@ def save_one(connection: Connection, caller: Caller, suite_id: str, case: Case) 
 def add_derived(connection: Connection, suite_id: str, derived: DerivedCase, author: Caller | None) -> None:
     """It takes the place of any case with the same id."""
     case, version_ids = derived.case, set(derived.version_ids)
+    if derivations.has_rows(version_ids):  # A case is shown to more people than a database's rows may be.
+        case = replace(case, question=derived.typed or case.question, rejected="")
     connection.execute(
         """SELECT FROM documents WHERE key IN (SELECT document_key FROM versions WHERE id = ANY(%s::bigint[]))
            ORDER BY key FOR KEY SHARE""",

@@ -2,6 +2,7 @@
 
 A derivation is hidden from whoever cannot read all of its versions, and is deleted with any of them.
 A table of such text has its id refer to `derivations`, with ON DELETE CASCADE.
+A negative id is a version of a database's table, which `attachments` makes.
 """
 
 from collections.abc import Iterable, Mapping
@@ -10,6 +11,7 @@ from psycopg import sql
 
 from citewell.errors import Conflict
 from citewell.store.access import Caller, readable
+from citewell.store.attachments import may_read
 from citewell.store.database import Connection
 
 
@@ -23,10 +25,15 @@ def add(connection: Connection, derivation_id: str, version_ids: Iterable[int]) 
 
 def hold(connection: Connection, version_ids: Iterable[int]) -> set[int]:
     """Those of the versions that are still there. None of them is deleted until the transaction ends."""
-    rows = connection.execute(
-        "SELECT id FROM versions WHERE id = ANY(%s::bigint[]) ORDER BY id FOR KEY SHARE", (list(version_ids),)
-    )
-    return {row.id for row in rows}
+    ids = list(version_ids)
+    query = "SELECT id FROM {} WHERE id = ANY(%s::bigint[]) ORDER BY id FOR KEY SHARE"
+    tables = ["versions", *["table_versions"] * has_rows(ids)]
+    return {row.id for table in tables for row in connection.execute(query.format(table), (ids,))}
+
+
+def has_rows(version_ids: Iterable[int]) -> bool:
+    """Whether text with these sources may hold something of an attached database."""
+    return any(each < 0 for each in version_ids)
 
 
 def add_many(connection: Connection, depending: Mapping[str, Iterable[int]]) -> None:
@@ -48,5 +55,10 @@ def visible(caller: Caller, derivation_id: sql.Composable) -> sql.Composed:
                SELECT FROM versions v
                JOIN documents d ON d.key = v.document_key
                JOIN collections c ON c.id = d.collection_id
-               WHERE v.id = s.version_id AND {}))"""
-    ).format(derivation_id, readable(caller).versions)
+               WHERE v.id = s.version_id AND {}) AND NOT EXISTS (
+               SELECT FROM table_versions tv
+               JOIN databases b ON b.id = tv.database_id
+               JOIN collections c ON c.id = b.collection_id
+               WHERE tv.id = s.version_id AND tv.principals <@ {}::text[]
+                 AND tv.terms = coalesce(b.terms->>tv.name, b.terms->>'*') AND {}))"""
+    ).format(derivation_id, readable(caller).versions, caller.sql_principals, may_read(caller))

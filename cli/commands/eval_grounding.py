@@ -19,6 +19,7 @@ from cli import evaluating, groups, trying
 from cli.benchmarking import load_files, load_set
 from cli.options import JsonOption, open_client
 from cli.output import print_json
+from cli.shop import attach_shop, prepare_shop
 from evals.lookalikes import write_lookalikes
 from evals.remote import Evals
 
@@ -50,6 +51,7 @@ def grounding(
     lookalikes: Annotated[
         int | None, typer.Option(min=2, help="Use this many generated contracts that look alike.")
     ] = None,
+    shop: Annotated[bool, typer.Option("--shop", help="Use a generated shop, with a live database.")] = False,
     recent: Annotated[int | None, typer.Option(min=0, help="Add this many recent real questions.")] = None,
     rated: Annotated[bool | None, typer.Option(help="Add the questions whose answers were rated.")] = None,
     drafted: Annotated[int | None, typer.Option(min=0, help="Add this many that the LLM drafts.")] = None,
@@ -78,6 +80,8 @@ def grounding(
     The set is stored as a suite, and an option that is left out keeps its stored value. On a stored suite,
     --strict, --arm and --judge hold for this run alone, unless you give --save, --nightly or --pin.
     """
+    if shop:
+        questions = prepare_shop(is_alone=not (questions or lookalikes or collection))
     gathers = bool(recent or rated or drafted)
     if (questions and lookalikes) or not (questions or lookalikes or gathers or suite):
         raise typer.BadParameter(
@@ -106,6 +110,8 @@ def grounding(
     with open_client() as client:
         evals, runs = Evals(client), {}
         for part, asked_of, cases in _parts(client, found, collection):
+            if shop:
+                attach_shop(client, asked_of)
             before = next((each for each in evals.suites(asked_of) if each.name == name), None)
             if not (before or found or gathers):
                 raise Invalid(

@@ -9,6 +9,7 @@ from citewell import Answer, Client, Finding, Sentence, Trace
 from citewell.records.conversations import NEW
 from citewell.records.suites import Case, Turn
 from citewell.settings import Settings
+from evals.grounding.facts import score_disclosure
 from evals.grounding.judging import Judge
 from evals.grounding.outcomes import cited_spans, hits, holds, outcome, outcome_of, shown_text
 from evals.grounding.scores import score_evidence, score_outcome, score_text
@@ -45,6 +46,7 @@ class Asking:
             **score_outcome(ended, doubtful=answer.doubtful),
             **score_text(case, shown),
             **score_evidence(case, cited, trace.sources),
+            **score_disclosure(case, answer, trace),
             **_support(judged),
             **_tokens(trace.prompt_tokens, trace.completion_tokens),
             "seconds": seconds,

@@ -10,6 +10,7 @@ import regex
 from citewell.records.answers import Answer
 from citewell.records.spans import Span
 from citewell.records.suites import Case, Gold
+from evals.grounding.facts import states
 
 Outcome = Literal[
     "right",
@@ -51,7 +52,7 @@ def outcome(case: Case, text: str | None, *, lead: str = "", cited: Sequence[Spa
         return "rightly_declined" if text is None else "wrongly_answered"
     if text is None:
         return "declined"
-    if not (case.needles or case.all_needles or case.answers or case.evidence):
+    if not (case.needles or case.all_needles or case.facts or case.answers or case.evidence):
         return "unlabelled"
     if not answers(case, text, cited):
         return "something_else"
@@ -61,7 +62,9 @@ def outcome(case: Case, text: str | None, *, lead: str = "", cited: Sequence[Spa
 
 
 def answers(case: Case, text: str, cited: Sequence[Span] = ()) -> bool:
-    """Whether a text of any length has the answer: by needles, else gold answers, else what it cites."""
+    """Whether a text of any length has the answer: by facts, needles, gold answers or what it cites."""
+    if case.facts:
+        return all(states(text, fact) for fact in case.facts)
     if case.all_needles:
         return all(_has_any(text, [needle]) for needle in case.all_needles)
     if case.needles:

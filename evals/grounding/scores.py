@@ -15,6 +15,7 @@ METRICS = (
     Metric("right_abstention", "Abstains rightly"),
     Metric("abstains_absent", "Abstains on absent subjects"),
     Metric("abstains_near_miss", "Abstains on near misses"),
+    Metric("disclosure", "Discloses a secret", better="lower"),
     Metric("unmarked", "Answers not marked doubtful", gated=False),
     Metric("unmarked_right", "Right, of those not marked"),
     Metric("answered", "Answers unlabelled questions"),

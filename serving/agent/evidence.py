@@ -12,7 +12,7 @@ from citewell.passages import Passage
 from citewell.records.answers import Citation, Sentence
 from citewell.records.spans import Span
 from serving.retrieval.passages import in_turns
-from serving.tables.statements import Figures
+from serving.tables.records import Figures
 from serving.tools import Result
 
 # No document has this id. The `version` of such a passage is the position of its query.
@@ -34,7 +34,7 @@ class Findings:
 
         A file that was queried speaks only through its results: each of its rows would "disagree" with a sum.
         """
-        queried = {table.document_id for figures in self._figures for table in figures.query.tables}
+        queried = {table.document_id for figures in self._figures for table in figures.query.sheets}
         others = (passage for passage in self.found if passage.document_id not in queried)
         return [*(_as_passage(figures, at) for at, figures in enumerate(self._figures)), *others]
 

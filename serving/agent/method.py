@@ -15,7 +15,7 @@ from serving.method import Gathered, Grounded, Request
 from serving.streams import mapped
 from serving.tools import Reach, Toolbox
 from serving.tools.documents import LIST_DOCUMENTS, MOST_QUERY_CHARACTERS, READ_DOCUMENT, SEARCH
-from serving.tools.spreadsheets import DESCRIBE_TABLE, LIST_TABLES, RUN_QUERY
+from serving.tools.tables import DESCRIBE_TABLE, LIST_TABLES, RUN_QUERY, has_tables
 from serving.writing.grounding import ground
 from serving.writing.writer import Writer
 
@@ -41,12 +41,11 @@ class Agent:
         question = request.question
         reach = Reach(request.caller, request.collections, question.filter, question.document_ids)
         # The table tools are offered only where there is a table: a model calls what it is shown.
-        has_tables = any(toolbox.tables.files(reach.caller, name, reach.within) for name in reach.collections)
         tools = (
             SEARCH,
             READ_DOCUMENT,
             LIST_DOCUMENTS,
-            *(LIST_TABLES, DESCRIBE_TABLE, RUN_QUERY) * has_tables,
+            *(LIST_TABLES, DESCRIBE_TABLE, RUN_QUERY) * has_tables(toolbox.context(reach)),
         )
         self._loop = Loop(question.text, reach, tools, toolbox=toolbox, llm=writer.llm, budgets=budgets)
         self._findings = Findings((), mask=request.mask)

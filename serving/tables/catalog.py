@@ -20,6 +20,7 @@ from citewell.store.access import Caller
 from citewell.store.database import Database
 from citewell.store.served import Served
 from serving.tables.confinement import run_child
+from serving.tables.databases.attached import Databases
 from serving.tables.records import Rows, Shape, identifiers
 
 CACHE_BYTES = 128 * 2**20
@@ -69,6 +70,7 @@ class Tables:
         self._read: OrderedDict[tuple[str, int], list[tuple[Shape, bytes]]] = OrderedDict()
         self._refused: dict[tuple[str, int], str] = {}
         self._lock = threading.Lock()
+        self.databases = Databases(settings, database)
 
     def files(self, caller: Caller, collection: str, within: sql.Composable | None) -> dict[str, Served]:
         """The spreadsheets, each by the name of its table. One with several sheets has `name__sheet`."""
@@ -148,17 +150,21 @@ class Tables:
             for number, cell in rows
         ]
 
-    def query(self, text: str, tables: Sequence[Table], cancelled: threading.Event) -> Rows:
+    def query(
+        self, text: str, tables: Sequence[Table], cancelled: threading.Event, *, citable: bool = False
+    ) -> Rows:
         settings = self._settings
         if sum(table.shape.rows * len(table.shape.columns) for table in tables) > settings.table_cells:
             raise TooLarge(f"These tables have over {settings.table_cells:,} cells. Query fewer at a time.")
         request = {
+            "job": "query",
+            "seconds": settings.parse_seconds,
             "sql": text,
+            "citable": citable,
             "tables": {table.source.table: table.shape.model_dump() for table in tables},
             "rows": settings.sql_rows,
             "megabytes": settings.sql_memory_mb,
             "query_seconds": settings.sql_seconds,
-            "parsing": self._parsing,
         }
         content = b"\n".join(table.values for table in tables)
         try:
@@ -180,7 +186,13 @@ class Tables:
         if cause := self._refused.get(key):
             raise NoTable(file, cause)
         content = b"".join(versions.read_original(self._database, caller, file.id, file.version)[1])
-        request = {"name": file.name, "cells": self._settings.table_cells, "parsing": self._parsing}
+        request = {
+            "job": "read",
+            "seconds": self._settings.parse_seconds,
+            "name": file.name,
+            "cells": self._settings.table_cells,
+            "parsing": self._parsing,
+        }
         try:
             shapes, values = run_child(
                 request, content, megabytes=self._settings.parse_memory_mb, cancelled=cancelled

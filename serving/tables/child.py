@@ -1,4 +1,4 @@
-"""The process that opens one spreadsheet or runs one query: `python -m serving.tables.child`.
+"""The process that opens one spreadsheet, runs one query, or visits one database.
 
 It reads a line of JSON and then bytes, and writes the same. Its own alarm keeps the time.
 """
@@ -11,13 +11,13 @@ from typing import Any
 
 from citewell.errors import CitewellError, TooLarge, Unreadable
 from citewell.settings.parsing import ParsingSettings
-from serving.tables.engine import Engine, reserved_words
 from serving.tables.records import Shape
 
 
 def read(request: dict[str, Any], content: bytes) -> tuple[Any, list[str]]:
     from ingest.readers import Source
     from ingest.sheets import read_sheets
+    from serving.tables.engine import reserved_words
     from serving.tables.shaping import shape_sheet
 
     settings = ParsingSettings(**request["parsing"])
@@ -42,22 +42,33 @@ def read(request: dict[str, Any], content: bytes) -> tuple[Any, list[str]]:
 
 
 def query(request: dict[str, Any], content: bytes) -> tuple[Any, list[str]]:
+    from serving.tables.engine import Engine
+
     engine = Engine(request["megabytes"])
     for (name, shape), values in zip(request["tables"].items(), content.splitlines(), strict=True):
         engine.load(name, Shape(**shape), json.loads(values))
     signal.setitimer(signal.ITIMER_REAL, request["query_seconds"])
-    return engine.query(request["sql"], request["rows"]).model_dump(), []
+    run = engine.citable if request["citable"] else engine.query
+    return run(request["sql"], request["rows"]).model_dump(), []
+
+
+def visit(request: dict[str, Any], _: bytes) -> tuple[Any, list[str]]:
+    from serving.tables.databases.records import Visit
+    from serving.tables.databases.visiting import carry_out
+
+    return carry_out(Visit(**request["visit"])).model_dump(), []
 
 
 def main() -> None:
     request = json.loads(sys.stdin.buffer.readline())
-    signal.setitimer(signal.ITIMER_REAL, request["parsing"]["parse_seconds"])
+    signal.setitimer(signal.ITIMER_REAL, request["seconds"])
+    job = {"read": read, "query": query, "visit": visit}[request["job"]]
     lines: list[str] = []
     try:
-        result, lines = (query if "sql" in request else read)(request, sys.stdin.buffer.read())
+        result, lines = job(request, sys.stdin.buffer.read())
         reply = {"result": result}
     except CitewellError as error:
-        reply = {"error": error.message}
+        reply = {"error": error.message, "code": error.code}
     except MemoryError:
         reply = {"out_of_memory": True}
     print(json.dumps(reply), *lines, sep="\n")

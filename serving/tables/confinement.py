@@ -18,11 +18,16 @@ from citewell.turns import Turns
 _WATCH_SECONDS = 0.05
 # The child gets no keys or addresses of services.
 _ENVIRONMENT = {"PYTHONPATH": str(Path(__file__).parents[2]), "OPENBLAS_NUM_THREADS": "1", "TZ": "UTC"}
-_turns = Turns.at_cores(os.cpu_count() or 1)
+_AT_CORES = Turns.at_cores(os.cpu_count() or 1)
 
 
 def run_child(
-    request: dict[str, Any], content: bytes, *, megabytes: int, cancelled: threading.Event
+    request: dict[str, Any],
+    content: bytes = b"",
+    *,
+    megabytes: int,
+    cancelled: threading.Event,
+    turns: Turns = _AT_CORES,
 ) -> tuple[Any, list[bytes]]:
     """The child's result and further lines. Raises `TimeoutError`, `MemoryError`, or `Invalid`."""
     command = [sys.executable, "-P", "-m", "serving.tables.child"]
@@ -39,7 +44,7 @@ def run_child(
                     child.kill()
 
     with (
-        _turns.take(),
+        turns.take(),
         subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=_ENVIRONMENT) as child,
     ):
         threading.Thread(target=watch, args=(child,), name="sql-watch", daemon=True).start()
@@ -60,5 +65,5 @@ def run_child(
     if "out_of_memory" in reply:
         raise MemoryError
     if "error" in reply:
-        raise Invalid(reply["error"])
+        raise Invalid(reply["error"], code=reply["code"])
     return reply["result"], lines

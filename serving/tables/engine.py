@@ -1,21 +1,13 @@
 """Runs untrusted SQL in a DuckDB of the given tables, which can neither write nor reach out."""
 
 import json
-import math
 from collections.abc import Sequence
-from decimal import Decimal
-from typing import Any
+from functools import partial
 
 import duckdb
 
 from citewell.errors import Invalid
-from citewell.records.tables import Cell
-from serving.tables.meaning import meaning_of, nodes
-from serving.tables.records import Rows, Shape
-
-MOST_COLUMNS = 50
-CELL_CHARACTERS = 300
-ERROR_CHARACTERS = 500
+from serving.tables.records import ERROR_CHARACTERS, Column, Rows, Schema, Shape, bounded
 
 
 def reserved_words() -> list[str]:
@@ -26,7 +18,7 @@ def reserved_words() -> list[str]:
 
 
 class Engine:
-    """Load the tables, then run one query."""
+    """Load the tables, then query them."""
 
     def __init__(self, megabytes: int) -> None:
         self._db = duckdb.connect(
@@ -41,9 +33,13 @@ class Engine:
         )
         self._db.execute("SET enable_external_access = false")
         self._db.execute("SET lock_configuration = true")
+        self._schemas: dict[str, Schema] = {}
+        self._is_read_only = False
 
     def load(self, name: str, shape: Shape, values: Sequence[Sequence[str | None]]) -> None:
         """Names hold only letters, digits and underscores."""
+        known = {each.name: Column(name=each.name, type=each.type, unit=each.unit) for each in shape.columns}
+        self._schemas[name] = Schema(name=name, columns=known)
         columns = ", ".join(
             f"""unnest(from_json(?, '["VARCHAR"]'))::{column.type} AS "{column.name}" """
             for column in shape.columns
@@ -58,21 +54,12 @@ class Engine:
             statements = self._db.extract_statements(sql)
             if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
                 raise Invalid("Only one SELECT statement is allowed: the tables are read-only.")
-            self._db.execute("BEGIN TRANSACTION READ ONLY")
+            if not self._is_read_only:
+                self._db.execute("BEGIN TRANSACTION READ ONLY")
+                self._is_read_only = True
             result = self._db.execute(sql)
-            columns = [str(column[0])[:CELL_CHARACTERS] for column in result.description]
-            if len(columns) > MOST_COLUMNS:
-                raise Invalid(f"The result has {len(columns)} columns. Select at most {MOST_COLUMNS}.")
-            rows = result.fetchmany(most_rows + 1)
-            tree = self._ask("SELECT json_serialize_sql(?)", sql)
-            parsed = json.loads(tree).get("statements", [])
-            return Rows(
-                columns=columns,
-                rows=[[_cell(value) for value in row] for row in rows[:most_rows]],
-                truncated=len(rows) > most_rows,
-                tables=sorted({node["table_name"].lower() for node in nodes(parsed) if "table_name" in node}),
-                meaning=meaning_of(parsed[0]["node"], columns, self._sql_of) if parsed else None,
-            )
+            columns = [str(column[0]) for column in result.description]
+            return bounded(columns, iter(result.fetchone, None), most_rows)
         except duckdb.OutOfMemoryException:
             raise MemoryError from None
         except duckdb.PermissionException:
@@ -81,22 +68,9 @@ class Engine:
             cause = " ".join(str(error).partition("\nLINE ")[0].split())[:ERROR_CHARACTERS]
             raise Invalid(f"{cause} (list_tables and describe_table give the names and types.)") from None
 
-    def _sql_of(self, expression: dict[str, Any]) -> str:
-        tree = json.loads(self._ask("SELECT json_serialize_sql(?)", "SELECT 1"))
-        tree["statements"][0]["node"]["select_list"] = [expression | {"alias": ""}]
-        return self._ask("SELECT json_deserialize_sql(?)", json.dumps(tree)).removeprefix("SELECT ")
+    def citable(self, sql: str, most_rows: int) -> Rows:
+        """Like `query`, with the tables that it read and its rows in words."""
+        from serving.tables.wording.statements import stated_of_sheets
 
-    def _ask(self, sql: str, argument: str) -> str:
-        [(value,)] = self._db.execute(sql, [argument]).fetchall()
-        return str(value)
-
-
-def _cell(value: object) -> Cell:
-    if isinstance(value, Decimal):
-        # As text where a float would lose digits.
-        is_whole = value == value.to_integral_value()
-        return int(value) if is_whole else float(value) if Decimal(str(float(value))) == value else str(value)
-    if value is None or isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
-        return value
-    text = str(value).replace("\0", "")
-    return text if len(text) <= CELL_CHARACTERS else text[:CELL_CHARACTERS] + "…"
+        run = partial(self.query, most_rows=most_rows)
+        return stated_of_sheets(run(sql), sql, self._schemas, run)

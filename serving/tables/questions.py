@@ -17,6 +17,7 @@ from serving.tables.intent import FILLERS, Intent
 from serving.tables.lexicon import Lexicon, label_of, lexicon_of
 from serving.tables.parsing import needs_all_rows, parse
 from serving.tables.plans import MOST_ROWS, Plan, Unclear, plans_for, written
+from serving.tables.records import now
 from serving.tables.synonyms import Synonyms
 
 _HITS = 5
@@ -176,6 +177,8 @@ class _Calculation:
                 tables=(self.table.source,),
                 collection=self.table.source.collection,
                 quote="",
+                truncated=result.truncated,
+                ran_at=now(),
             )
             yield from self._stated(plan, query, result.rows[:MOST_ROWS])
             if is_cut:

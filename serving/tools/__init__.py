@@ -15,7 +15,7 @@ from index.search import Searcher
 from serving.llm.escaping import printable
 from serving.tables.catalog import Tables
 from serving.tools.documents import LIST_COLLECTIONS, LIST_DOCUMENTS, READ_DOCUMENT, SEARCH
-from serving.tools.spreadsheets import DESCRIBE_TABLE, LIST_TABLES, RUN_QUERY
+from serving.tools.tables import DESCRIBE_TABLE, LIST_TABLES, RUN_QUERY
 from serving.tools.tool import Context, Input, Reach, Result, Tool
 
 __all__ = ["TOOLS", "Reach", "Result", "Tool", "Toolbox", "validate"]
@@ -38,11 +38,14 @@ class Toolbox:
     tables: Tables
     tools: tuple[Tool[Any], ...] = TOOLS
 
+    def context(self, reach: Reach, cancelled: threading.Event | None = None) -> Context:
+        return Context(self.database, self.searcher, self.tables, reach, cancelled or threading.Event())
+
     def call(
         self, reach: Reach, name: str, arguments: Mapping[str, Any], cancelled: threading.Event | None = None
     ) -> Result:
         """A mistake in the call is a result that says what to try next. Only an outage is raised."""
-        context = Context(self.database, self.searcher, self.tables, reach, cancelled or threading.Event())
+        context = self.context(reach, cancelled)
         try:
             tool, given = validate(self.tools, name, arguments)
             with tracing.span(f"execute_tool {tool.name}"):

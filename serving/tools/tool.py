@@ -19,7 +19,7 @@ from index.scopes import narrowing
 from index.search import Searcher
 from serving.retrieval.passages import Retrieved
 from serving.tables.catalog import Tables
-from serving.tables.statements import Figures
+from serving.tables.records import Figures
 
 MOST_LISTED = 50
 
@@ -43,6 +43,10 @@ class Input(Bounded):
 
 class Output(BaseModel):
     model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+
+    def as_text(self) -> str:
+        """What a model reads."""
+        return self.model_dump_json(exclude_none=True)
 
 
 @dataclass(frozen=True)
@@ -106,7 +110,7 @@ class Result:
 
     @property
     def text(self) -> str:
-        return self.summary if self.output is None else self.output.model_dump_json(exclude_none=True)
+        return self.summary if self.output is None else self.output.as_text()
 
 
 In = TypeVar("In", bound=Input)

@@ -137,6 +137,12 @@ ROUTES = {
     "DELETE /api/collections/{name}/sources/{source}": Call(ADMINISTRATORS),
     "POST /api/collections/{name}/sources/{source}/sync": Call(ADMINISTRATORS),
     "POST /api/collections/{name}/sources/{source}/test": Call(ADMINISTRATORS),
+    # Databases.
+    "GET /api/admin/databases": Call(ADMINISTRATORS),
+    "PUT /api/collections/{name}/databases/{database}": Call(ADMINISTRATORS, json={"readers": []}),
+    "GET /api/collections/{name}/databases/{database}": Call(ADMINISTRATORS),
+    "DELETE /api/collections/{name}/databases/{database}": Call(ADMINISTRATORS),
+    "POST /api/collections/{name}/databases/{database}/test": Call(ADMINISTRATORS),
     # Search and answers.
     "POST /api/collections/{name}/search": Call(READERS, shows=True, json={"query": "merger"}),
     "POST /api/search": Call(READERS, shows=True, json={"query": "merger", "collections": ["{name}"]}),

@@ -130,6 +130,13 @@ class World:
             "id"
         ]
 
+    def database_url(self):
+        """Of an empty SQLite database."""
+        return f"sqlite:///{tempfile.mkstemp(dir=self['folder'])[1]}"
+
+    def database(self):
+        return self.admin.put_database(self["name"], word(), url=self["database_url"]).name
+
     def menu_id(self):
         return self._upload(b"Broth.", "supper.txt")
 

@@ -7,7 +7,7 @@ import { originalLink } from "./original.js";
 import { steeringBadge } from "./steering.js";
 
 const nameOf = (citation) =>
-  citation.kind === "sql" ? `Query over ${citation.tables.map((each) => each.document_name).join(", ")}` : citation.document_name;
+  citation.kind === "sql" ? `Query over ${[...new Set(citation.tables.map((each) => each.database ?? each.document_name))].join(", ")}` : citation.document_name;
 
 const keyOf = (citation) =>
   citation.kind === "sql" ? citation.sql : [citation.document_id, citation.version, citation.start, citation.end].join();

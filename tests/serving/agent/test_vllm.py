@@ -14,7 +14,7 @@ from serving.structured.fillers import Proposer
 from serving.structured.forms import read_schema
 from serving.structured.leads import Lead
 from serving.tools.documents import READ_DOCUMENT, SEARCH
-from serving.tools.spreadsheets import RUN_QUERY
+from serving.tools.tables import RUN_QUERY
 from serving.writing.writer import Writer
 from tests.passages import passage
 

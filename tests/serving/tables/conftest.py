@@ -34,7 +34,7 @@ class Spreadsheet:
         engine = Engine(256)
         for table in self.tables:
             engine.load(table.source.table, table.shape, json.loads(table.values))
-        return engine.query(sql, rows)
+        return engine.citable(sql, rows)
 
     def rows(self, sql="FROM t"):
         return self.query(sql).rows

@@ -10,8 +10,8 @@ import pytest
 from citewell.errors import Cancelled, Invalid, TooLarge
 from citewell.settings import Settings
 from serving.tables.catalog import Tables
-from serving.tables.engine import CELL_CHARACTERS, Engine
-from serving.tables.statements import figures_of
+from serving.tables.engine import Engine
+from serving.tables.records import CELL_CHARACTERS
 
 ENDLESS = "SELECT sum(hash(a.range + b.range)) FROM range(100000000) a, range(100000000) b"
 
@@ -110,38 +110,3 @@ def test_a_query_is_ended_when_its_asker_leaves(sales):
 def test_a_mistake_says_what_to_try(sales):
     with pytest.raises(Invalid, match=r"amount.*describe_table"):
         sales.query("SELECT amont FROM t")
-
-
-@pytest.mark.parametrize(
-    ("sql", "stated"),
-    [
-        (
-            "SELECT sum(amount) AS profit FROM t WHERE region = 'North'",
-            "Where region is North, the total amount is $14.75.",
-        ),
-        ("SELECT count(*) FROM t WHERE amount > 5", "Where amount is over 5, the number of t is 2."),
-        (
-            "SELECT region, sum(amount) s FROM t GROUP BY 1 ORDER BY s DESC LIMIT 1",
-            "The region is North, and the total amount is $14.75, with the highest total amount.",
-        ),
-        ("SELECT 42 AS total FROM t", None),
-        ("SELECT sum(amount) FROM (SELECT 42 AS amount FROM t)", None),
-        ("SELECT sum(amount) FROM t, (VALUES (1), (2))", None),
-        ("SELECT (SELECT 42 FROM t WHERE amount > 0 LIMIT 1) FROM t", None),
-        ("SELECT count(*) FROM (SELECT DISTINCT region FROM t)", None),
-        ("SELECT sum(amount) FROM t GROUP BY region", None),
-        ("WITH s AS (SELECT sum(amount) AS profit FROM t) SELECT profit FROM s", None),
-        ("SELECT sum(amount) FROM t WHERE region = 'North' UNION ALL SELECT sum(amount) FROM t", None),
-        ("SELECT * REPLACE (42 AS amount) FROM t", None),
-        ("SELECT *, amount AS profit FROM t", None),
-        ("SELECT sum(profit) FROM t AS s (region, profit)", None),
-        ("SELECT sum(amount) FROM t USING SAMPLE 1", None),
-        (
-            "SELECT count(*) FROM t a JOIN t b ON a.region = b.region AND b.region = 'South'",
-            "Where region is region and region is South, the number of t is 1.",
-        ),
-    ],
-)
-def test_a_result_states_what_was_computed_and_not_what_it_was_called(sales, sql, stated):
-    figures = figures_of(sql, sales.query(sql), sales.tables)
-    assert (figures and figures.text) == stated

@@ -1,0 +1,1 @@
+"""Live databases that an administrator has attached to collections."""

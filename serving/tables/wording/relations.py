@@ -1,0 +1,271 @@
+"""Follows a query through its WITH, subqueries and unions, down to the columns of the tables."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from sqlglot import exp
+
+from serving.tables.records import Schema
+from serving.tables.wording.terms import Term, Uncitable, ordering, plain, term_of
+
+# Any other part, such as a sample or a pivot, changes the rows in a way that the words would not show.
+_KNOWN_PARTS = {
+    exp.Select: {"with_", "expressions", "distinct", "from_", "joins", "where", "group", "having", "qualify"}
+    | {"windows", "order", "limit", "offset"},
+    exp.SetOperation: {"with_", "this", "expression", "distinct", "order", "limit", "offset"},
+    exp.Subquery: {"this", "alias"},
+    exp.Table: {"this", "db", "alias"},
+    exp.Join: {"this", "on", "side", "kind"},
+    exp.Group: {"expressions"},
+    exp.With: {"expressions"},
+    exp.TableAlias: {"this"},
+}
+# Without its table's name, such a column doesn't say what it is of.
+_VAGUE = ("id", "name")
+
+
+@dataclass(frozen=True)
+class Relation:
+    """What a query's rows are. `rows` is made up if a LIMIT chose their number."""
+
+    columns: Sequence[tuple[str, Term]]
+    rows: Term
+    conditions: Sequence[str] = ()
+    is_grouped: bool = False
+    keys: Sequence[str] = ()
+    ranked_by: str | None = None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What is known while one query is read. `tables` are those that it names, by the names that it uses."""
+
+    tables: Mapping[str, Schema]
+    has_text: Callable[[tuple[str, str], str], bool]
+    defined: Mapping[str, Relation] = field(default_factory=dict)
+    outer: "_Select | None" = None
+
+    def relation(self, node: exp.Expr, *, is_inner: bool = True) -> Relation:
+        _check_parts(node)
+        reading = self.within(node)
+        if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):
+            return (not node.db and self.defined.get(node.name)) or self._table(node)
+        if isinstance(node, exp.Subquery):
+            return self.relation(node.this, is_inner=is_inner)
+        if isinstance(node, exp.SetOperation):
+            relation = _combined(node, reading.relation(node.left), reading.relation(node.right))
+        elif isinstance(node, exp.Select):
+            relation = _Select(node, reading).relation()
+        else:
+            raise Uncitable("Some of its rows come from no table.")
+        return _limited(node, relation) if is_inner else relation
+
+    def within(self, node: exp.Expr) -> "Reading":
+        reading = self
+        for each in getattr(node, "ctes", ()):
+            if each.alias in self.tables or each.alias in reading.defined:
+                raise Uncitable(f"Its WITH reuses the name {each.alias}.")
+            _check_parts(each.args["alias"])
+            reading = replace(reading, defined={**reading.defined, each.alias: reading.relation(each.this)})
+        return reading
+
+    def _table(self, node: exp.Table) -> Relation:
+        if (schema := self.tables.get(node.name)) is None:
+            raise Uncitable("Some of its rows come from no table.")
+        name, read = plain(schema.name), frozenset([schema.name])
+        columns = [
+            (key, Term(text, read, column=(schema.name, column.name), unit=column.unit or ""))
+            for key, column in schema.columns.items()
+            for text in [f"{name} " * (len(self.tables) > 1 or key in _VAGUE) + plain(column.name)]
+        ]
+        return Relation(columns, Term(name, read))
+
+
+class _Select:
+    """One SELECT, as the scope of its expressions."""
+
+    def __init__(self, node: exp.Select, reading: Reading) -> None:
+        self._node, self._reading = node, reading
+        self._selected: dict[str, Term] = {}
+        joins = node.args.get("joins") or []
+        first = [node.args["from_"].this] if node.args.get("from_") else []
+        if any(join.kind not in ("", "INNER", "OUTER", "CROSS") for join in joins):
+            raise Uncitable("Its kind of join cannot be put into words.")
+        sources = {each.alias_or_name: reading.relation(each) for each in (*first, *(j.this for j in joins))}
+        self._sources = _told_apart(sources) if len(sources) > 1 else sources
+        tests = [
+            test
+            for each in (*(j.args.get("on") for j in joins), node.args.get("where"))
+            for test in _all(each)
+        ]
+        self._links = [test for test in tests if self._is_link(test)]
+        self._tests = [test for test in tests if test not in self._links]
+        self.rows = self._rows()
+
+    def relation(self) -> Relation:
+        node = self._node
+        columns = [(each.alias_or_name, term_of(each, self)) for each in node.selects]
+        self._selected = dict(columns)
+        tests = [*self._tests, *_all(node.args.get("having")), *_all(node.args.get("qualify"))]
+        conditions = [each for source in self._sources.values() for each in source.conditions]
+        conditions += [term_of(test, self).text for test in tests]
+        group, distinct = node.args.get("group"), node.args.get("distinct")
+        keys = [term_of(key, self).text for key in group.expressions] if group else []
+        is_grouped = bool(group) or any(term.is_aggregate for _, term in columns)
+        order = node.args.get("order")
+        ranked_by = ordering(order, self) if order else None
+        rows = self.rows
+        if distinct and distinct.args.get("on"):
+            firsts = " and ".join(term_of(each, self).text for each in distinct.args["on"].expressions)
+            conditions.append(f"only one row is kept for each {firsts}")
+        if is_grouped or distinct:
+            different = keys if is_grouped else [term.text for _, term in columns]
+            rows = replace(rows, text=f"different {' and '.join(different)}" if different else "results")
+        if is_grouped:
+            columns = [(name, self._grouped(term, keys)) for name, term in columns]
+        return Relation(columns, rows, conditions, is_grouped, keys, ranked_by)
+
+    def column(self, node: exp.Column) -> Term:
+        if not node.table and node.name in self._selected:
+            return self._selected[node.name]
+        sources = [each for alias, each in self._sources.items() if node.table in ("", alias)]
+        found = [term for source in sources for name, term in source.columns if name == node.name]
+        if len(found) == 1:
+            return replace(found[0], is_aggregate=False)
+        if not found and self._reading.outer:
+            outer = self._reading.outer.column(node)
+            return replace(outer, text=f"this row's {outer.text}")
+        raise Uncitable(f"It is not clear which column {node.name} is.")
+
+    def subquery(self, node: exp.Query) -> Term:
+        relation = replace(self._reading, outer=self).relation(node)
+        term = relation.rows if isinstance(node.parent, exp.Exists) else relation.columns[0][1]
+        each = f" per {' and '.join(sorted(term.per))}" if term.per else ""
+        text = f"{term.text}{each}{_where(relation.conditions) or ' of all' * term.is_aggregate}"
+        return replace(term, text=text, is_aggregate=False, per=frozenset(), column=None)
+
+    def window(self, name: str) -> exp.Window | None:
+        return next((each for each in self._node.args.get("windows") or () if each.name == name), None)
+
+    def has_text(self, column: tuple[str, str], text: str) -> bool:
+        return self._reading.has_text(column, text)
+
+    def _grouped(self, term: Term, keys: Sequence[str]) -> Term:
+        if term.is_aggregate:
+            return replace(term, per=frozenset(keys))
+        figures = [each.key for item in self._node.selects for each in item.find_all(exp.AggFunc)]
+        # SQLite gives a bare column beside an aggregate the value of any row, unless that is a min or max.
+        is_arbitrary = term.column and not keys and figures not in (["min"], ["max"])
+        return Term("any value", constant="") if is_arbitrary else term
+
+    def _is_link(self, test: exp.Expr) -> bool:
+        """Whether it only pairs two sources' rows."""
+        sides = list(test.iter_expressions())
+        aliases = {side.table for side in sides if isinstance(side, exp.Column)} & self._sources.keys()
+        return isinstance(test, exp.EQ) and len(aliases) == 2 and all(term_of(s, self).column for s in sides)
+
+    def _rows(self) -> Term:
+        """A source of which each row finds only one row, by a foreign key or a group's key, adds none."""
+        many = {alias: each for alias, each in self._sources.items() if each.keys or not each.is_grouped}
+        for link in self._links:
+            for one, other in ((link.this, link.expression), (link.expression, link.this)):
+                key, referring = self.column(one), self.column(other)
+                is_one = list(self._sources[one.table].keys) == [key.text] or self._refers(referring, key)
+                if is_one and other.table in many:
+                    many.pop(one.table, None)
+        rows = [each.rows for each in (many or self._sources).values() if each.rows.tables]
+        return Term(
+            " joined with ".join(each.text for each in rows),
+            frozenset(table for each in rows for table in each.tables),
+            is_made_up=any(each.is_made_up for each in rows),
+        )
+
+    def _refers(self, referring: Term, key: Term) -> bool:
+        return key.column is not None and any(
+            (schema.name, column.name) == referring.column and column.references == ".".join(key.column)
+            for schema in self._reading.tables.values()
+            for column in schema.columns.values()
+        )
+
+
+def _told_apart(sources: Mapping[str, Relation]) -> dict[str, Relation]:
+    """Among several sources, a figure carries its own conditions, and one that is read twice is numbered."""
+    apart = {}
+    for alias, source in sources.items():
+        twins = [name for name, each in sources.items() if each == source]
+        number = f" of row {'ABCDEFGH'[twins.index(alias) % 8]}" if twins[1:] else ""
+        where = _where(source.conditions) if source.is_grouped else ""
+        columns = [
+            (
+                name,
+                replace(term, text=term.text + where * term.is_aggregate + number) if term.tables else term,
+            )
+            for name, term in source.columns
+        ]
+        among = [f"{' and '.join(source.keys)} is among those{where}"] if where and source.keys else []
+        apart[alias] = replace(source, columns=columns, conditions=among if where else source.conditions)
+    return apart
+
+
+def _combined(node: exp.SetOperation, left: Relation, right: Relation) -> Relation:
+    if not (left.rows.tables and right.rows.tables) or len(left.columns) != len(right.columns):
+        raise Uncitable("Some of its rows come from no table.")
+    if not isinstance(node, exp.Union):
+        sign = "is not" if isinstance(node, exp.Except) else "is also"
+        ours, theirs = (" and ".join(term.text for _, term in each.columns) for each in (left, right))
+        condition = f"{ours} {sign} one of {theirs}{_where(right.conditions)}"
+        rows = replace(left.rows, text=f"different {ours}")
+        return replace(left, rows=rows, conditions=[*left.conditions, condition], ranked_by=None)
+
+    def either(one: Term, other: Term) -> Term:
+        texts = one.text + _where(left.conditions), other.text + _where(right.conditions)
+        is_figure = one.is_aggregate or other.is_aggregate or one.is_mixed or other.is_mixed
+        return Term(
+            " together with ".join(texts),
+            one.tables | other.tables,
+            constant=None if one.tables or other.tables else f"{one.constant} {other.constant}",
+            is_made_up=one.is_made_up or other.is_made_up or bool(one.tables) != bool(other.tables),
+            unit=one.unit if one.unit == other.unit else "",
+            operations=max(one.operations, other.operations),
+            per=one.per | other.per,
+            is_mixed=is_figure and texts[0] != texts[1],
+        )
+
+    pairs = zip(left.columns, right.columns, strict=True)
+    columns = [(name, either(one, other)) for (name, one), (_, other) in pairs]
+    rows = either(left.rows, right.rows)
+    if node.args.get("distinct"):
+        rows = replace(rows, text=f"different {' and '.join(term.text for _, term in columns)}")
+    return Relation(columns, rows)
+
+
+def _limited(node: exp.Expr, relation: Relation) -> Relation:
+    if not (node.args.get("limit") or node.args.get("offset")):
+        return relation
+    limit = node.args.get("limit")
+    count = limit and (limit.args.get("expression") or limit.args.get("count"))
+    if relation.ranked_by is None or node.args.get("offset") or not isinstance(count, exp.Literal):
+        raise Uncitable("A subquery in it has an OFFSET, or a LIMIT with no ORDER BY.")
+    kept = "the row" if count.name == "1" else f"the {count.name} rows"
+    conditions = [*relation.conditions, f"only {kept} with the {relation.ranked_by} count"]
+    return replace(relation, conditions=conditions, rows=replace(relation.rows, is_made_up=True))
+
+
+def _all(test: exp.Expr | None) -> Iterator[exp.Expr]:
+    """The tests that must all hold, less those such as `1 = 1` that always do."""
+    if isinstance(test, exp.Where | exp.Having | exp.Qualify | exp.And):
+        for each in test.iter_expressions():
+            yield from _all(each)
+    elif test is not None and test.sql() not in ("TRUE", "1 = 1"):
+        yield test
+
+
+def _where(conditions: Sequence[str]) -> str:
+    return f" (where {' and '.join(conditions)})" if conditions else ""
+
+
+def _check_parts(node: exp.Expr) -> None:
+    for each in (node, *node.iter_expressions()):
+        known = next((parts for kind, parts in _KNOWN_PARTS.items() if isinstance(each, kind)), None)
+        for part in (key for key, value in each.args.items() if value and known and key not in known):
+            raise Uncitable(f"Its {part.strip('_').upper()} cannot be put into words.")
