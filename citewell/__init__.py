@@ -21,6 +21,8 @@ from citewell.records.checks import Excerpt, Finding, Verification
 from citewell.records.collection_settings import CollectionSettings
 from citewell.records.conversations import Conversation, ConversationSummary
 from citewell.records.documents import Collection, Counts, Document, Failure
+from citewell.records.feedback import Feedback
+from citewell.records.review import GlossaryEntry, Review, ReviewItem
 from citewell.records.search import Hit, Results
 from citewell.records.spans import Box, Span
 from citewell.records.tables import QueryCitation
@@ -43,14 +45,18 @@ __all__ = [
     "Document",
     "Excerpt",
     "Failure",
+    "Feedback",
     "Finding",
     "Forbidden",
+    "GlossaryEntry",
     "Hit",
     "Invalid",
     "NewUser",
     "NotFound",
     "QueryCitation",
     "Results",
+    "Review",
+    "ReviewItem",
     "Sentence",
     "Span",
     "Stale",

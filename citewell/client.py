@@ -26,7 +26,8 @@ from citewell.records.documents import KEEP, Collection, Document, DocumentPage,
 from citewell.records.search import Mode, Results
 from citewell.records.sources import Source, SourceTest
 from citewell.records.users import NewUser, User
-from citewell.transport import Transport, parse, segment
+from citewell.reviewing import Reviewing
+from citewell.transport import parse, segment
 
 DEFAULT_COLLECTION = "default"
 
@@ -40,7 +41,7 @@ RECORDS_PER_REQUEST = 2000
 BYTES_PER_REQUEST = 16 * 2**20
 
 
-class Client(Transport):
+class Client(Reviewing):
     """A connection to a Citewell server as one user. Failures raise a `CitewellError`.
 
     >>> with Client("http://127.0.0.1:8000", key) as client:
@@ -309,11 +310,17 @@ class Client(Transport):
         self.send("DELETE", f"/api/conversations/{segment(conversation_id)}")
 
     def verify(
-        self, text: str, evidence: Sequence[str], *, question: str | None = None, strict: bool = False
+        self,
+        text: str,
+        evidence: Sequence[str],
+        *,
+        question: str | None = None,
+        strict: bool = False,
+        collection: str | None = None,
     ) -> Verification:
-        """Check any text against any evidence, with the checker that answers pass through."""
+        """Check any text against any evidence, with the checker of answers and `collection`'s glossary."""
         body = {"text": text, "evidence": evidence, "question": question, "strict": strict}
-        return self.request("POST", "/api/verify", Verification, json=body)
+        return self.request("POST", "/api/verify", Verification, json={**body, "collection": collection})
 
     def _content(self, document_id: str, part: str, version: int | None) -> bytes:
         params = {} if version is None else {"version": version}

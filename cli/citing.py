@@ -27,7 +27,7 @@ class AnswerPrinter:
         self._said: set[str] = set()
         self._quoted: set[Citation] = set()
 
-    def print(self, events: Iterable[Step | Sentence | Answer]) -> None:
+    def print(self, events: Iterable[Step | Sentence | Answer]) -> Answer | None:
         for event in events:
             if isinstance(event, Step):
                 _print_step(event)
@@ -35,6 +35,8 @@ class AnswerPrinter:
                 self._sentence(event)
             else:
                 self._close(event)
+                return event
+        return None
 
     def _sentence(self, sentence: Sentence) -> None:
         self._said.add(_one_line(sentence.text))

@@ -123,14 +123,17 @@ class Answerer:
     ) -> Request:
         """Corrects the question's typos, and relates it to the conversation."""
         resembling = partial(self.toolbox.searcher.resembling, caller, collections)
-        text, lent = corrected(question.text, self.quoter.weigher.vocabularies, resembling)
+        glossaries = self.toolbox.searcher.glossaries(caller, collections)
+        text, lent = corrected(
+            question.text, self.quoter.weigher.vocabularies, resembling, glossaries.values()
+        )
         rewriter = Rewriter(writer.llm, self.settings.history_tokens) if writer else None
         weights = self.quoter.weights.follow_up
         asked = relate(text, history, weights, rewriter, user=f"user:{caller.id}", cancelled=cancelled)
         return Request(
             caller=caller,
             collections=collections,
-            question=replace(question, text=asked.meant),
+            question=replace(question, text=asked.meant, glossaries=glossaries),
             asked=asked,
             lent=lent,
             mask=self.settings.mask_credentials,

@@ -8,10 +8,11 @@ from fastapi import APIRouter
 from pydantic import BeforeValidator, Field
 
 from api.dependencies import App, Left, Reader
-from api.fields import Body
+from api.fields import Body, Text
 from api.services import Services
 from citewell.errors import TooLarge
 from citewell.records.checks import Verification
+from citewell.text.glossary import NO_GLOSSARY, Glossary
 from serving.checking import Evidence
 
 router = APIRouter(prefix="/api", tags=["answers"])
@@ -39,15 +40,20 @@ class Check(Body):
     """What the text answers. With it, a bare answer such as "For 45 days." is checked as a statement."""
     strict: bool = False
     """Let fewer unsupported sentences through, at the price of refusing more supported ones."""
+    collection: Text | None = Field(None, examples=[None])
+    """Read the text and the evidence with this collection's glossary."""
 
 
 @router.post("/verify")
 def verify(app: App, caller: Reader, left: Left, body: Check) -> Verification:
     """Check each sentence with the checker that answers pass through. Nothing is stored."""
-    return verified(app, body, left)
+    named = [] if body.collection is None else [body.collection]
+    return verified(app, body, left, *app.searcher.glossaries(caller, named).values())
 
 
-def verified(app: Services, body: Check, cancelled: threading.Event) -> Verification:
+def verified(
+    app: Services, body: Check, cancelled: threading.Event, glossary: Glossary = NO_GLOSSARY
+) -> Verification:
     for size, limit, what in (
         (len(body.text), MAX_TEXT_CHARACTERS, "characters of text"),
         (len(body.evidence), MAX_EVIDENCE, "evidence strings"),
@@ -58,5 +64,10 @@ def verified(app: Services, body: Check, cancelled: threading.Event) -> Verifica
     evidence = [Evidence(text) for text in body.evidence]
     with app.question_slots.take(), app.verifying.take():
         return app.checker.verify(
-            body.text, evidence, question=body.question or "", strict=body.strict, cancelled=cancelled
+            body.text,
+            evidence,
+            question=body.question or "",
+            strict=body.strict,
+            glossary=glossary,
+            cancelled=cancelled,
         )

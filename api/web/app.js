@@ -16,6 +16,7 @@ import { healthPage } from "./pages/health.js";
 import { keysPage } from "./pages/keys.js";
 import { libraryPage } from "./pages/library.js";
 import { qualityPage } from "./pages/quality.js";
+import { reviewPage } from "./pages/review.js";
 import { runPage } from "./pages/run.js";
 import { searchPage } from "./pages/search.js";
 import { returnToWanted, signIn } from "./pages/sign-in.js";
@@ -33,6 +34,7 @@ const ROUTES = [
   { path: "search", section: "search", page: searchPage },
   { path: "library", section: "library", page: libraryPage },
   { path: "library/:name", section: "library", page: collectionPage },
+  { path: "library/:name/review", section: "library", page: reviewPage },
   { path: "documents/:id", section: "library", page: documentPage },
   { path: "quality", section: "quality", page: qualityPage },
   { path: "quality/:id", section: "quality", page: suitePage },

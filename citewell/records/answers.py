@@ -1,5 +1,6 @@
 """A question, and its checked answer."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -7,6 +8,7 @@ from citewell.records.checks import Verdict
 from citewell.records.search import Hit
 from citewell.records.spans import Span
 from citewell.records.tables import QueryCitation
+from citewell.text.glossary import Glossary
 
 Citation = Span | QueryCitation
 SentenceKind = Literal["prose", "heading", "item", "row", "code", "removed"]
@@ -27,6 +29,8 @@ class Question:
     unsupported: Literal["withhold", "flag"] = "withhold"
     strict: bool = False
     most_passages: int | None = None
+    glossaries: Mapping[str, Glossary] = field(default_factory=dict, compare=False)
+    """By collection, once the question has been understood."""
     overrides: dict[str, Any] = field(default_factory=dict)
     """Settings that stand in for its collections' own. Whoever sets one has checked that the asker may."""
 

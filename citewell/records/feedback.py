@@ -6,9 +6,13 @@ from typing import Literal
 
 @dataclass(frozen=True, kw_only=True)
 class Feedback:
-    """`correction` is what the answer should have said. With `share`, a suite's readers may see the case."""
+    """`correction` is what the answer should have said.
+
+    With `share`, it is sent to the owners of `collections`, and the readers of their suites may see the case.
+    """
 
     rating: Literal["up", "down"]
     comment: str = ""
     correction: str = ""
     share: bool = False
+    collections: tuple[str, ...] = ()

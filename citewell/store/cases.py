@@ -177,8 +177,8 @@ def save_one(connection: Connection, caller: Caller, suite_id: str, case: Case) 
     return case if case.origin == "given" else replace(case, history=())
 
 
-def add_derived(connection: Connection, suite_id: str, derived: DerivedCase, author: Caller | None) -> None:
-    """It takes the place of any case with the same id."""
+def add_derived(connection: Connection, suite_id: str, derived: DerivedCase, author: Caller | None) -> str:
+    """It takes the place of any case with the same id. Returns its row's id."""
     case, version_ids = derived.case, set(derived.version_ids)
     if derivations.has_rows(version_ids):  # A case is shown to more people than a database's rows may be.
         case = replace(case, question=derived.typed or case.question, rejected="")
@@ -202,6 +202,7 @@ def add_derived(connection: Connection, suite_id: str, derived: DerivedCase, aut
            FROM versions v JOIN documents d ON d.key = v.document_key WHERE v.id = ANY(%s::bigint[])""",
         (row_id, list(version_ids)),
     )
+    return row_id
 
 
 def retire(connection: Connection, suite_id: str, ids: Sequence[str]) -> None:

@@ -8,7 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
-from citewell import Client, Invalid
+from citewell import Answer, Client, Invalid
+from citewell.client import Collections
 from citewell.records.collection_settings import NO_LLM
 from cli import mirror
 from cli.citing import AnswerPrinter
@@ -27,7 +28,7 @@ from cli.options import (
     json_object,
     open_client,
 )
-from cli.output import print_json
+from cli.output import err, print_json
 from cli.surveying import ask_each
 from ingest.patterns import Patterns
 
@@ -92,9 +93,17 @@ def ask(
         elif as_json:
             print_json(client.ask(among, question, **fields))
         else:
-            AnswerPrinter(across=not isinstance(among, str)).print(
-                client.ask_stream(among, question, **fields)
-            )
+            printer = AnswerPrinter(across=not isinstance(among, str))
+            answer = printer.print(client.ask_stream(among, question, **fields))
+            if answer and answer.status == "abstained":
+                _offer_to_send(client, answer, among)
+
+
+def _offer_to_send(client: Client, answer: Answer, among: Collections) -> None:
+    asked = [among] if isinstance(among, str) else [hit.collection for hit in answer.nearest[:1]]
+    if any(client.collection(name).role != "owner" for name in asked):
+        command = f"citewell rate {answer.id} down --share"
+        err.print(f"To send this question to the owner: {command}", style="dim", soft_wrap=True)
 
 
 def _mirror(client: Client, path: Path) -> str:

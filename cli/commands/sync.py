@@ -8,6 +8,7 @@ import typer
 
 from citewell import CitewellError, Client, Invalid, NotFound
 from citewell.client import DEFAULT_COLLECTION
+from citewell.records.review import is_approved_answer
 from cli import mirror
 from cli.destination import DestinationOption, open_destination
 from cli.folders import Listing, list_files
@@ -40,7 +41,8 @@ class Sync:
                 listing, files=tuple(f for f in listing.files if not f.path.samefile(self.manifest))
             )
         try:
-            stored = list(client.documents(self.collection or DEFAULT_COLLECTION))
+            listed = client.documents(self.collection or DEFAULT_COLLECTION)
+            stored = [each for each in listed if not is_approved_answer(each)]  # They never had a file.
         except NotFound:
             stored = []
         covers = self.patterns.admits

@@ -59,19 +59,23 @@ def add_answer(
         case_sources.require_same_collection(connection, suite, stored.answer.id)
         rating = feedback.read(connection, stored.answer.id) or Feedback(rating="up")
         rating = replace(rating, correction=correction or rating.correction)
-        derived = _derive(connection, stored, rating, "added")
+        derived = derive_case(connection, stored, rating, "added")
         if old := cases.load(connection, suite.id).get(derived.case.id):
-            is_seen = old.private_to in (None, caller.id) and cases.open_to(connection, caller, old)
-            if old.author and not is_seen:
-                raise cases.hidden(derived.case)
-            if old.case.origin == "given":
-                raise Conflict(
-                    "The suite has this question already, as a person wrote it.", code="case_exists"
-                )
+            is_seen = require_replaceable(connection, caller, old, derived.case)
             if old.case.answers and is_seen and not rating.correction:
                 return replace(old.case, history=())
         cases.add_derived(connection, suite.id, derived, caller)
     return replace(derived.case, history=())
+
+
+def require_replaceable(connection: Connection, caller: Caller, old: cases.StoredCase, new: Case) -> bool:
+    """Refuse to replace a case that a person wrote, or that is hidden. Says whether the caller sees `old`."""
+    is_seen = old.private_to in (None, caller.id) and cases.open_to(connection, caller, old)
+    if old.author and not is_seen:
+        raise cases.hidden(new)
+    if old.case.origin == "given":
+        raise Conflict("The suite has this question already, as a person wrote it.", code="case_exists")
+    return is_seen
 
 
 def gather(setting: Setting, *, recent: int, rated: bool) -> None:
@@ -89,7 +93,9 @@ def gather(setting: Setting, *, recent: int, rated: bool) -> None:
             if _is_cut(real.stored.answer):
                 cut.add(real.stored.answer.id)
                 continue
-            derived = _derive(connection, real.stored, real.feedback, "rated" if real.feedback else "asked")
+            derived = derive_case(
+                connection, real.stored, real.feedback, "rated" if real.feedback else "asked"
+            )
             private_to = None if real.feedback and real.feedback.share else real.stored.asker_id
             derived = replace(derived, answer_id=real.stored.answer.id, private_to=private_to)
             found.setdefault(derived.case.id, derived)
@@ -154,7 +160,7 @@ def _is_cut(answer: Answer) -> bool:
     return answer.interrupted or REMOVED in texts
 
 
-def _derive(
+def derive_case(
     connection: Connection, stored: answers.Stored, rating: Feedback | None, origin: Origin
 ) -> cases.DerivedCase:
     """The case that an answer makes, given what its asker thought of it."""

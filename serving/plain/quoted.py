@@ -17,6 +17,7 @@ from serving.quoting.summaries import covering, summary
 from serving.quoting.weighing import HITS, RERANKED
 from serving.retrieval.comparisons import sides
 from serving.retrieval.followups import Asked
+from serving.retrieval.glossing import in_their_terms
 from serving.retrieval.passages import Retrieved, in_turns, retrieve
 from serving.tables.questions import Computed, Uncomputable, compute
 from serving.tables.synonyms import Synonyms
@@ -48,7 +49,8 @@ class Quoted:
     def calculation(self) -> Computed | Uncomputable | None:
         """What SQL makes of the question, if it is one for a sheet."""
         request, hits = self.request, self._hits
-        question, earlier = request.asked.text, request.asked.earlier
+        asked = in_their_terms(request.asked, hits, request.question.glossaries)
+        question, earlier = asked.text, asked.earlier
         return compute(
             self._toolbox.tables, self._synonyms, request.caller, question, hits, earlier, request.cancelled
         )

@@ -1,18 +1,20 @@
 """Checks each sentence that the LLM drafts, and says which may be shown, and on what evidence."""
 
 import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from collections.abc import Generator as Stream
-from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
 from citewell.errors import Cancelled
 from citewell.guardrails import MASK, mask_credentials
 from citewell.passages import Passage
 from citewell.records.answers import Question, Sentence
-from citewell.records.checks import Excerpt
+from citewell.records.checks import Excerpt, Finding
 from citewell.records.spans import Span
 from citewell.telemetry import tracing
+from citewell.text.glossary import NO_GLOSSARY
 from citewell.text.markup import ITEM
 from citewell.text.markup import shown as without_markup
 from serving.checking import Checker, Evidence
@@ -41,7 +43,7 @@ def ground(
     def given(sentence: Sentence) -> Sentence:
         return masked(sentence, passages) if request.mask else sentence
 
-    parts = writer.draft(question.text, passages, user=request.user, cancelled=cancelled)
+    parts = writer.draft(_explained(question, passages), passages, user=request.user, cancelled=cancelled)
     with tracing.span("generate"), closing(parts):
         for part in parts:
             if cancelled.is_set():
@@ -90,16 +92,16 @@ def check_sentence(
     # A sentence with a mask in it is checked against the sources as the LLM read them.
     has_mask = MASK in written.text
     texts = (mask_credentials(p.text) if has_mask else p.text for p in order)
-    finding = checker.check(
+    evidence = [Evidence(text, p.context, p.document_id) for text, p in zip(texts, order, strict=True)]
+    check = partial(
+        checker.check,
         written.text,
-        [
-            Evidence(text=text, context=p.context, document=p.document_id)
-            for text, p in zip(texts, order, strict=True)
-        ],
+        evidence,
         question=question.text,
         previous=tuple(previous),
         strict=question.strict,
     )
+    finding = _with_glossary(check, f"{question.text}\n{written.text}", question, order)
     tracing.annotate({"citewell.verdict": finding.verdict, "citewell.score": finding.score})
     if not finding.claims:
         return None
@@ -119,6 +121,27 @@ def check_sentence(
         kind="item" if ITEM.match(written.text) else "prose",
         quoted=finding.verdict == "supported" and any(_flowed(c) == written.text for c in citations),
     )
+
+
+def _explained(question: Question, passages: Sequence[Passage]) -> str:
+    """The question, with the meaning of each glossary term after it."""
+    text = question.text
+    for name in dict.fromkeys(passage.collection for passage in passages):
+        text = question.glossaries.get(name, NO_GLOSSARY).expanded(text, terms=False)
+    return text
+
+
+def _with_glossary(
+    check: Callable[..., Finding], said: str, question: Question, passages: Sequence[Passage]
+) -> Finding:
+    """A glossary speaks only for its own collection. Else its owner could swap the parties of another's."""
+    for name in dict.fromkeys(passage.collection for passage in passages):
+        glossary = question.glossaries.get(name, NO_GLOSSARY)
+        if any(glossary.mentions(said)):
+            finding = check(glossary=glossary)
+            if all(passages[each.evidence].collection == name for each in finding.citations):
+                return finding
+    return check()
 
 
 def _check_as_shown(

@@ -164,6 +164,17 @@ ROUTES = {
     "GET /api/surveys/{survey_id}/rows": Call(ITS_MAKER, shows=True),
     "GET /api/surveys/{survey_id}/answers.csv": Call(ITS_MAKER, shows=True),
     "DELETE /api/surveys/{survey_id}": Call(ITS_MAKER),
+    # The owner's review.
+    "GET /api/reviews": Call(ANY_USER),
+    "GET /api/collections/{name}/review": Call(WRITERS),
+    "PATCH /api/collections/{name}/review/{answer_id}": Call(WRITERS, json={"done": False}),
+    "POST /api/collections/{name}/review/{answer_id}/case": Call(WRITERS, json={"correction": "Nobody."}),
+    "POST /api/collections/{name}/approved-answers": Call(
+        WRITERS, json={"question": "Is there tea?", "answer": "There is tea."}
+    ),
+    "GET /api/collections/{name}/glossary": Call(READERS),
+    "PUT /api/collections/{name}/glossary/{term}": Call(WRITERS, json={"meaning": "afternoon tea"}),
+    "DELETE /api/collections/{name}/glossary/{term}": Call(WRITERS),
     # Evals.
     "PUT /api/collections/{name}/suites/{suite}": Call(WRITERS, json={}),
     "GET /api/suites": Call(ANY_USER),

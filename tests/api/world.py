@@ -192,6 +192,9 @@ class World:
     def other_id(self):
         return self["run_id"]
 
+    def term(self):
+        return self.owner.put_term(self["name"], word(), word()).term
+
     def store_id(self):
         return self.owner.send("GET", self.fill("/v1/vector_stores/{name}")).json()["id"]
 

@@ -8,6 +8,7 @@ import { button, facts, words } from "./controls.js";
 import { hitList } from "./hits.js";
 import { icon } from "./icon.js";
 import { Prose } from "./prose.js";
+import { rating } from "./rating.js";
 import { loading, notice } from "./states.js";
 import { stepItem } from "./steps.js";
 import { verdictList } from "./verdicts.js";
@@ -61,14 +62,16 @@ export class Turn {
     if (answer.doubtful) this.#prose.element.before(notice("warn", h("strong", "Doubtful. "), DOUBT));
     this.element.classList.toggle("doubtful", answer.doubtful);
     const withheld = answer.withheld.filter(({ kind }) => kind !== "removed");
+    const { thumbs, sharing } = rating(answer, this.choice.chosen, stored);
     fill(
       this.#rest,
       answer.values.length > 0 && this.#values(answer.values),
       answer.notices.map((text) => notice("warn", text)),
       this.#citations.list(answer.sentences),
+      sharing,
       answer.nearest.length > 0 && this.#nearest(answer),
       withheld.length > 0 && this.#withheld(withheld),
-      h("footer.turn-foot", answerActions(answer, this.#collectionOf(answer), () => this.#asText(answer), stored), provenance(answer)),
+      h("footer.turn-foot", answerActions(answer, this.#collectionOf(answer), () => this.#asText(answer), thumbs), provenance(answer)),
     );
   }
 

@@ -109,6 +109,7 @@ function header(collection) {
     { title: name, about: audience(collection), back: { href: link`library`, label: "Library" } },
     owns && iconButton("trash", "Delete the collection", drop),
     owns && button("Settings", async () => (await editSettings(collection)) && redraw()),
+    collection.role === "owner" && h("a.button", { href: link`library/${name}/review` }, icon("thumbDown"), "Review"),
     owns && button("Share", async () => (await shareCollection(collection)) && redraw(), { picture: "users" }),
     h("a.button.primary", { href: withQuery(link`ask`, { collection: name }) }, icon("ask"), "Ask"),
   );

@@ -4,6 +4,7 @@ import { audience, newCollection } from "../components/collection-form.js";
 import { badge, button, pageHeader, words } from "../components/controls.js";
 import { shareOffers } from "../components/default-scope.js";
 import { outdatedNotice } from "../components/outdated.js";
+import { reviewOffers } from "../components/review-offers.js";
 import { empty } from "../components/states.js";
 import { get, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
@@ -24,7 +25,7 @@ export async function libraryPage({ signal }) {
     return h(".page", pageHeader({ title: "Library" }), empty("library", "No collections yet", ABOUT, create));
   }
   const outdated = await outdatedNotice(collections, redraw, signal);
-  return h(".page", pageHeader({ title: "Library", about: ABOUT }, create), outdated, shareOffers(collections, redraw), h("ul.cards", collections.map(card)));
+  return h(".page", pageHeader({ title: "Library", about: ABOUT }, create), outdated, await reviewOffers(signal), shareOffers(collections, redraw), h("ul.cards", collections.map(card)));
 }
 
 function card(collection) {

@@ -2,6 +2,7 @@
 
 import { armsOf, chart, legend } from "../components/chart.js";
 import { badge, pageHeader, when, words } from "../components/controls.js";
+import { reviewOffers } from "../components/review-offers.js";
 import { gatedFigures, hasFigures, KINDS, runBadge, schedule } from "../components/runs.js";
 import { empty } from "../components/states.js";
 import { get, path } from "../lib/api.js";
@@ -14,15 +15,16 @@ const ABOUT = "A suite asks the same questions again and again, and tells you wh
 
 export async function qualityPage({ signal }) {
   const suites = await get(path`suites`, { signal });
+  const offers = await reviewOffers(signal);
   if (!suites.length) {
     const how = [`${ABOUT} Add an answer to one under Ask, or run `, h("code", "citewell eval grounding"), "."];
     const ask = h("a.button.primary", { href: link`ask` }, "Ask a question");
-    return h(".page", pageHeader({ title: "Quality" }), empty("quality", "No eval suites yet", how, ask));
+    return h(".page", pageHeader({ title: "Quality" }), offers, empty("quality", "No eval suites yet", how, ask));
   }
   const loaded = await Promise.all(suites.map(async (suite) => (
     { ...suite, runs: await get(path`suites/${suite.id}/runs`, { limit: RUNS_CHARTED, signal }) }
   )));
-  return h(".page", pageHeader({ title: "Quality", about: ABOUT }), h("ul.cards", loaded.map(card)));
+  return h(".page", pageHeader({ title: "Quality", about: ABOUT }), offers, h("ul.cards", loaded.map(card)));
 }
 
 function card(suite) {

@@ -1,10 +1,16 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 
 from citewell.errors import Invalid, TooLarge
+from citewell.records.answers import Question
+from citewell.text.glossary import Glossary
 from serving.checking import Checker, Evidence
 from serving.checking.entailment import Opinion
+from serving.writing.grounding import check_sentence
+from serving.writing.sentences import Drafted
+from tests.passages import passage
 
 TERMS = (
     "Norvane supplies the pumps. Invoices are due within thirty (30) days of receipt. "
@@ -34,6 +40,38 @@ def test_a_paraphrase_cites_the_one_sentence_that_says_it(checker):
     assert citation.evidence == 1
     assert citation.quote == TERMS[citation.start : citation.end]
     assert citation.quote.startswith("Invoices are due")
+
+
+def test_a_glossary_term_is_its_meaning_and_a_nickname_is_no_other_party(checker):
+    glossary = Glossary({"pto": "paid time off", "Bluebird": "Acme"})
+    leave = "Log your PTO in the portal. Staff get 25 days of paid time off."
+    for sentence, cited in (
+        ("Staff get 25 days of PTO.", "25 days"),
+        ("Log your paid time off in the portal.", "Log"),
+    ):
+        finding = check(checker, sentence, leave, glossary=glossary)
+        assert (finding.text, finding.verdict) == (sentence, "supported")
+        assert cited in finding.citations[0].quote
+    contracts = contract("Acme", 30), contract("Globex", 90)
+    for days, is_supported in ((30, True), (90, False)):
+        finding = check(
+            checker, f"Bluebird may terminate with {days} days' notice.", *contracts, glossary=glossary
+        )
+        assert (finding.verdict == "supported") == is_supported
+
+
+def test_a_glossary_has_no_say_in_another_collections_text(checker):
+    passages = [
+        replace(passage("Soup is served."), collection="menus"),
+        passage("Globex pays a fee of 400 euros."),
+    ]
+
+    def verdict(collection):
+        question = Question(text="Who pays?", glossaries={collection: Glossary({"Initech": "Globex"})})
+        written = Drafted(text="Initech pays a fee of 400 euros.")
+        return check_sentence(checker, question, written, passages, ()).verdict
+
+    assert verdict("default") == "supported" != verdict("menus")
 
 
 def test_a_claim_can_need_two_documents(checker):
