@@ -27,18 +27,16 @@ def sources(
     with tempfile.TemporaryDirectory(prefix="citewell-files-") as folder:
         settings = load_settings().model_copy(update={"llm_url": None, "sources_allow": folder})
         with scratch_stack(settings) as stack, Client(stack.running.url, stack.running.key) as client:
-            worker = stack.process("worker")
-            sizes = dict.fromkeys(files or (1000, 10_000))
-            passes = [second_pass(client, worker, Path(folder, str(n)), n, err.print) for n in sizes]
+            worker, passes = stack.process("worker"), []
+            for size in dict.fromkeys(files or (1000, 10_000)):
+                passes.append(each := second_pass(client, worker, Path(folder, str(size)), size, err.print))
+                (err if as_json else out).print(
+                    f"{size:,} files: the first pass took {each.first_seconds:.0f} s. The second took "
+                    f"{each.seconds:.1f} s and made {each.new_versions} versions, and the worker peaked at "
+                    f"{each.peak_mb:.0f} MB, {each.growth_mb:.1f} MB above its start."
+                )
     if as_json:
         print_json(passes)
-        return
-    for each in passes:
-        out.print(
-            f"{each.files:,} files: the first pass took {each.first_seconds:.0f} s. The second took "
-            f"{each.seconds:.1f} s and made {each.new_versions} versions, and the worker peaked at "
-            f"{each.peak_mb:.0f} MB, {each.growth_mb:.1f} MB above its start."
-        )
 
 
 def register(app: typer.Typer) -> None:
