@@ -83,31 +83,31 @@ async def _caller(
 Anyone = Annotated[Caller, Depends(_caller)]
 
 
-def _with_scope(caller: Caller, scope: Scope) -> Caller:
+def with_scope(caller: Caller, scope: Scope) -> Caller:
     if scope not in caller.scopes:
         raise Forbidden(f"This key lacks the scope {scope!r}.", code="insufficient_scope")
     return caller
 
 
 async def _reader(caller: Anyone) -> Caller:
-    return _with_scope(caller, "read")
+    return with_scope(caller, "read")
 
 
 async def _writer(request: Request, caller: Anyone) -> Caller:
     identify(request, caller, changes=request.method != "GET")
-    return _with_scope(caller, "write")
+    return with_scope(caller, "write")
 
 
 async def _admin(request: Request, caller: Anyone) -> Caller:
     identify(request, caller, changes=request.method != "GET")
     if not caller.admin:
         raise Forbidden("Only an administrator may do this.")
-    return caller if request.method == "GET" else _with_scope(caller, "write")
+    return caller if request.method == "GET" else with_scope(caller, "write")
 
 
 async def _keeper(request: Request, caller: Anyone) -> Caller:
     identify(request, caller, changes=True)
-    return _with_scope(caller, "read")
+    return with_scope(caller, "read")
 
 
 Reader = Annotated[Caller, Depends(_reader)]

@@ -16,6 +16,7 @@ from citewell.errors import (
     Unauthorized,
     Unavailable,
 )
+from citewell.records.actions import Action, ToolCall, ToolCitation
 from citewell.records.answers import Answer, Sentence, Step, Trace, Value
 from citewell.records.checks import Excerpt, Finding, Verification
 from citewell.records.collection_settings import CollectionSettings
@@ -26,11 +27,13 @@ from citewell.records.review import GlossaryEntry, Review, ReviewItem
 from citewell.records.search import Hit, Results
 from citewell.records.spans import Box, Span
 from citewell.records.tables import QueryCitation
+from citewell.records.tool_servers import ToolServer
 from citewell.records.users import NewUser, User
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Action",
     "Answer",
     "Box",
     "Busy",
@@ -62,6 +65,9 @@ __all__ = [
     "Stale",
     "Step",
     "TooLarge",
+    "ToolCall",
+    "ToolCitation",
+    "ToolServer",
     "Trace",
     "Unauthorized",
     "Unavailable",

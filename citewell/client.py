@@ -25,6 +25,7 @@ from citewell.records.databases import AttachedDatabase, DatabaseTest
 from citewell.records.documents import KEEP, Collection, Document, DocumentPage, Keep, Outdated, Status
 from citewell.records.search import Mode, Results
 from citewell.records.sources import Source, SourceTest
+from citewell.records.tool_servers import ToolServer, UsableTool
 from citewell.records.users import NewUser, User
 from citewell.reviewing import Reviewing
 from citewell.transport import parse, segment
@@ -248,6 +249,35 @@ class Client(Reviewing):
     def delete_database(self, collection: str, name: str) -> None:
         self.send("DELETE", _database_path(collection, name))
 
+    def put_tool_server(self, name: str, **fields: Any) -> ToolServer:
+        """Register or change an MCP server, with any of `url`, `command`, `headers` and `trusted`."""
+        return self.request("PUT", _server_path(name), ToolServer, json=fields)
+
+    def tool_servers(self) -> list[ToolServer]:
+        return self.request("GET", "/api/tool-servers", list[ToolServer])
+
+    def tool_server(self, name: str, *, refresh: bool = False) -> ToolServer:
+        """With `refresh`, its tools are listed anew."""
+        method, path = ("POST", _server_path(name, "/refresh")) if refresh else ("GET", _server_path(name))
+        return self.request(method, path, ToolServer)
+
+    def delete_tool_server(self, name: str) -> None:
+        self.send("DELETE", _server_path(name))
+
+    def allow_tool(
+        self, server: str, tool: str, *, fingerprint: str, users: Sequence[str], read_only: bool = False
+    ) -> ToolServer:
+        """Switch a tool on for these users and groups, while it has the definition with this fingerprint."""
+        body = {"fingerprint": fingerprint, "users": users, "read_only": read_only}
+        return self.request("PUT", _server_path(server, f"/tools/{segment(tool)}"), ToolServer, json=body)
+
+    def switch_tool_off(self, server: str, tool: str) -> None:
+        self.send("DELETE", _server_path(server, f"/tools/{segment(tool)}"))
+
+    def tools(self) -> list[UsableTool]:
+        """The outside tools that the caller's questions may use."""
+        return self.request("GET", "/api/tools", list[UsableTool])
+
     def text(self, document_id: str, *, version: int | None = None) -> str:
         """The text that spans point into."""
         return self._content(document_id, "/text", version).decode()
@@ -284,6 +314,13 @@ class Client(Reviewing):
 
     def answer(self, answer_id: str) -> Answer:
         return self.request("GET", f"/api/answers/{segment(answer_id)}", Answer)
+
+    def approve(self, answer: Answer, *, arguments: Mapping[str, Any] | None = None) -> Answer:
+        """Make the call that this answer shows last, with other `arguments` if given. Safe to repeat."""
+        return self._decide(answer, approve=True, arguments=arguments)
+
+    def reject(self, answer: Answer) -> Answer:
+        return self._decide(answer, approve=False)
 
     def trace(self, answer_id: str) -> Trace:
         return self.request("GET", f"/api/answers/{segment(answer_id)}/trace", Trace)
@@ -322,6 +359,10 @@ class Client(Reviewing):
         body = {"text": text, "evidence": evidence, "question": question, "strict": strict}
         return self.request("POST", "/api/verify", Verification, json={**body, "collection": collection})
 
+    def _decide(self, answer: Answer, **decision: object) -> Answer:
+        body = {"action": answer.actions[-1].id if answer.actions else None, **decision}
+        return self.request("POST", f"/api/answers/{segment(answer.id)}/approval", Answer, json=body)
+
     def _content(self, document_id: str, part: str, version: int | None) -> bytes:
         params = {} if version is None else {"version": version}
         return self.send("GET", _document_path(document_id, part), params=params).content
@@ -348,6 +389,10 @@ def _source_path(collection: str, name: str, rest: str = "") -> str:
 
 def _database_path(collection: str, name: str, rest: str = "") -> str:
     return collection_path(collection, f"/databases/{segment(name)}{rest}")
+
+
+def _server_path(name: str, rest: str = "") -> str:
+    return f"/api/tool-servers/{segment(name)}{rest}"
 
 
 def _given(**fields: object) -> dict[str, object]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from rich.padding import Padding
 from rich.text import Text
 
-from citewell import Answer, Hit, Sentence, Span
+from citewell import Action, Answer, Hit, Sentence, Span, ToolCitation
 from citewell.records.answers import DOUBTFUL, Citation, Step, Value
 from citewell.text.markup import ITEM
 from cli.output import err, out, plain
@@ -33,6 +33,9 @@ class AnswerPrinter:
                 _print_step(event)
             elif isinstance(event, Sentence):
                 self._sentence(event)
+            elif event.status == "awaiting_approval":
+                _print_proposal(event.actions[-1])
+                return event
             else:
                 self._close(event)
                 return event
@@ -96,8 +99,9 @@ class AnswerPrinter:
             out.print(
                 f"\n{_count(len(answer.withheld), 'sentence')} withheld by the checker.", style="yellow"
             )
-        print_notices(answer.notices)
-        drew = f"From {_count(answer.documents_cited, 'document')}, by" if self._numbers else "By"
+        outcomes = (action.outcome for action in answer.actions)
+        print_notices([each for each in dict.fromkeys([*outcomes, *answer.notices]) if each != answer.text])
+        drew = f"From {_count(answer.documents_cited, 'document')}, by" if answer.documents_cited else "By"
         if answer.generator:
             out.print(plain(f"\n{drew} {answer.generator}.", "dim"))
 
@@ -135,6 +139,15 @@ def _print_origin(span: Span, indent: int) -> None:
         out.print(Text.assemble(" " * indent, plain(span.url, "blue"), plain(changed, "dim")), soft_wrap=True)
 
 
+def _print_proposal(action: Action) -> None:
+    """The arguments are never wrapped or shortened: they are what is approved."""
+    out.print(plain(f"The agent asks to call {action.tool}.", "bold yellow"))
+    out.print(plain(textwrap.shorten(action.description, PREVIEW_CHARACTERS, placeholder="…"), "dim"))
+    out.print(f"It {'only reads, but' if action.read_only else 'can change things, and'} would be sent this:")
+    out.print(plain(action.arguments_text or ""), soft_wrap=True)
+    out.print(f"You can approve it until {action.expires_at.astimezone():%Y-%m-%d %H:%M}.", style="dim")
+
+
 def _print_step(step: Step) -> None:
     call = f"{step.tool} {json.dumps(step.arguments, ensure_ascii=False)}"
     outcome = step.summary if step.status == "done" else f"{step.status}: {step.summary}"
@@ -142,12 +155,14 @@ def _print_step(step: Step) -> None:
 
 
 def _named(source: str, citation: Citation, *, across: bool) -> Text:
-    return plain(f"{citation.collection}: {source}" if across else source, "bold")
+    return plain(f"{citation.collection}: {source}" if across and citation.collection else source, "bold")
 
 
 def _source(citation: Citation) -> str:
     if isinstance(citation, Span):
         return place(citation)
+    if isinstance(citation, ToolCitation):
+        return f"{citation.tool} {json.dumps(citation.arguments, ensure_ascii=False)}, {citation.called_at}"
     return f"{', '.join(citation.names)}, {_one_line(citation.sql)}"
 
 

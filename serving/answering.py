@@ -12,6 +12,7 @@ from citewell.records.answers import Answer, Question, Sentence, Sources, Step
 from citewell.settings import Settings
 from citewell.store import collection_settings
 from citewell.store.access import Caller
+from citewell.store.paused import Paused
 from index.stopwatch import Stopwatch
 from serving.agent.method import Agent
 from serving.checking import Checker
@@ -20,6 +21,7 @@ from serving.composing import compose, sources_of, trace_of
 from serving.llm import LLM
 from serving.loading import load_quoter, load_synonyms
 from serving.method import Method, Request
+from serving.outside.servers import ToolServers
 from serving.plain.quoted import Quoted
 from serving.plain.written import Written
 from serving.quoting.quoter import Quoter
@@ -61,6 +63,10 @@ class Answerer:
     checker: Checker
     synonyms: Synonyms
 
+    @property
+    def servers(self) -> ToolServers:
+        return ToolServers(self.settings, self.toolbox.database)
+
     def answer(
         self,
         caller: Caller,
@@ -74,16 +80,25 @@ class Answerer:
         agent: bool = False,
         schema: dict[str, Any] | None = None,
         store: bool = True,
+        actions: bool = False,
+        resumed: Paused | None = None,
     ) -> Stream[Event, None, None]:
         """Yield the steps, the sources, each sentence as it passes its check, and last the answer.
 
         With `collections` None, the caller's default scope is asked. Outside a conversation, history is the
         stored answers that this one `follows`, or the `earlier` messages of a client that keeps its own.
         Setting `cancelled`, or closing this, stops the generator, and only a conversation keeps the question.
+        With `actions` the agent may pause for an approval, after which its run is `resumed`.
         """
         watch, database = Stopwatch(), self.toolbox.database
         recording = open_recording(
-            database, caller, collections, question, conversation_id=conversation_id, follows=follows
+            database,
+            caller,
+            collections,
+            question,
+            conversation_id=conversation_id,
+            follows=follows,
+            resumed=resumed,
         )
         with recording, watch.stage("total"):
             # A follow-up is rewritten from earlier answers, so their collections have a say in the LLM.
@@ -92,7 +107,9 @@ class Answerer:
             question, history = choices.question, [*earlier, *recording.messages]
             with watch.stage("rewrite"):
                 writer = involved.writer()
-                request = self.understand(caller, recording.collections, question, history, cancelled, writer)
+                said = replace(question, text=resumed.understood) if resumed else question
+                request = self.understand(caller, recording.collections, said, history, cancelled, writer)
+                request = replace(request, has_history=bool(history), actions=actions, resumed=resumed)
             with watch.stage("steps" if agent else "search"):
                 method, generator, notices = self._method(request, choices, agent=agent, schema=schema)
                 yield from method.steps()
@@ -157,7 +174,7 @@ class Answerer:
         if agent and writer is None:
             raise Invalid(NO_AGENT, code="no_llm")
         if agent and writer and request.collections:
-            return _Chosen(Agent(request, toolbox, writer, self.checker, self.settings), writer)
+            return _Chosen(Agent(request, toolbox, self.servers, writer, self.checker, self.settings), writer)
         return self._plain(Quoted(request, toolbox, self.quoter, self.synonyms), choices)
 
     def _plain(self, quoted: Quoted, choices: Choices) -> _Chosen:

@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Mapping, Sequence
 
 from citewell.guardrails import mask_credentials
+from citewell.records.actions import ToolCitation
 from citewell.records.answers import Answer, Question, Sentence, Sources, Trace
 from citewell.records.search import KEYWORD_BACKEND
 from citewell.records.tables import QueryCitation
@@ -52,13 +53,13 @@ def compose(
     if confidence is None:
         confidence = min((sentence.score for sentence in shown), default=0.0)
     reason = None if shown else _why_not(question, gathered, grounded)
-    nearest = () if shown else (gathered.passages or gathered.nearest)[:NEAREST]
+    nearest = () if shown or gathered.proposal else (gathered.passages or gathered.nearest)[:NEAREST]
     return Answer(
         id=str(uuid.uuid4()),
         question=question.text,
         rewritten_question=sources.rewritten_question,
         narrowed=bool(question.filter or question.document_ids is not None),
-        status="answered" if shown else "abstained",
+        status="awaiting_approval" if gathered.proposal else "answered" if shown else "abstained",
         text=reason or text_of(shown, disputed=bool(disputed)),
         confidence=confidence if shown else 0.0,
         doubtful=bool(shown) and confidence < SURE_FROM,
@@ -117,6 +118,7 @@ def _documents_cited(shown: Sequence[Sentence]) -> set[str]:
     return {
         source.document_id
         for citation in citations
+        if not isinstance(citation, ToolCitation)
         for source in (citation.sheets if isinstance(citation, QueryCitation) else [citation])
     }
 
@@ -125,7 +127,7 @@ def _why_not(question: Question, gathered: Gathered, grounded: Grounded) -> str:
     """What happened, and never that the documents are silent, which no search can show."""
     if grounded.reason or gathered.absent:
         return grounded.reason or f"No document that was searched mentions {gathered.absent}."
-    if not gathered.nearest:
+    if not (gathered.nearest or grounded.draft.prompt):
         if gathered.backend == KEYWORD_BACKEND:
             return "The search was by keyword alone, and no passage has any of the question's words."
         if question.filter or question.document_ids is not None:

@@ -11,6 +11,7 @@ from citewell.passages import Passage
 from citewell.records.answers import Sentence
 from citewell.records.search import Hit
 from citewell.records.spans import Span
+from citewell.records.tables import QueryCitation
 
 # A shorter value, such as the password of postgres://app:app@db, is likely to be an ordinary word too.
 _SHORTEST_KNOWN = 6
@@ -34,7 +35,7 @@ def masked(sentence: Sentence, passages: Sequence[Passage]) -> Sentence:
             rows=tuple(tuple(mask(c) if isinstance(c, str) else c for c in row) for row in query.rows),
         )
         for query in sentence.citations
-        if not isinstance(query, Span)
+        if isinstance(query, QueryCitation)
     )
     return replace(
         sentence,

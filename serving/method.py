@@ -9,6 +9,8 @@ from typing import Any, Protocol
 from citewell.passages import Passage
 from citewell.records.answers import Question, Sentence, Step, Stop, Value
 from citewell.store.access import Caller
+from citewell.store.actions import Proposal
+from citewell.store.paused import Paused
 from serving.retrieval.followups import Asked
 
 
@@ -27,6 +29,10 @@ class Request:
     mask: bool = True
     """Whether credentials are kept out of the answer."""
     cancelled: threading.Event
+    has_history: bool = False
+    actions: bool = False
+    """Whether the agent may propose a call that needs approval."""
+    resumed: Paused | None = None
 
     @property
     def user(self) -> str:
@@ -51,6 +57,8 @@ class Gathered:
     notices: tuple[str, ...] = ()
     steps: tuple[Step, ...] = ()
     stopped: Stop | None = None
+    proposal: Proposal | None = None
+    """The call that the run has paused for."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,10 +9,11 @@ from dataclasses import dataclass, field, replace
 from citewell.errors import CitewellError, Invalid, NotFound, TooLarge
 from citewell.records.answers import Answer, Question, Sentence, Sources, Trace
 from citewell.records.conversations import NEW, QuestionScope
-from citewell.store import answers, collections, conversations, default_scope
+from citewell.store import actions, answers, collections, conversations, default_scope
 from citewell.store.access import Caller
 from citewell.store.answer_parts import Basis
 from citewell.store.database import Database, missing
+from citewell.store.paused import Paused
 from citewell.telemetry import metrics
 from citewell.text.words import terms
 from serving.composing import text_of
@@ -50,6 +51,8 @@ class Recording:
     turns: Sequence[answers.Stored]
     answer_id: str
     conversation_id: str | None
+    resumed: Paused | None = None
+    """The run that this goes on with. Its answer stays as it is until another is stored in its place."""
     _draft: _DraftSoFar | None = None
 
     @property
@@ -71,12 +74,12 @@ class Recording:
         return {citation.collection for sentence in sentences for citation in sentence.citations}
 
     def __enter__(self) -> None:
-        if self.conversation_id:
+        if self.conversation_id and not self.resumed:
             self._write(self._unfinished(), Trace(sources=()), Basis())
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         """A question that was cut short keeps the sentences that were shown. A refused one is taken back."""
-        if error is None or not self.conversation_id:
+        if error is None or not self.conversation_id or self.resumed:
             return
         if isinstance(error, Invalid | NotFound | TooLarge):
             conversations.take_back(self.database, self.answer_id)
@@ -107,14 +110,23 @@ class Recording:
             conversation_id=self.conversation_id or self.answer_id,
             notices=(*answer.notices, *self._notices(answer)),
         )
-        self._write(answer, trace, self._basis(answer, gathered))
+        self._write(answer, trace, self._basis(answer, gathered), proposal=gathered.proposal)
         metrics.ANSWERS.labels(answer.status).inc()
         metrics.SENTENCES.labels("shown").inc(len(answer.sentences))
         metrics.SENTENCES.labels("withheld").inc(len(answer.withheld))
-        return answer
+        has_actions = gathered.proposal or self.resumed
+        return answers.get(self.database, self.caller, answer.id) if has_actions else answer
 
-    def _write(self, answer: Answer, trace: Trace, basis: Basis, *, if_unfinished: bool = False) -> None:
-        cited = {citation.collection for sentence in answer.sentences for citation in sentence.citations}
+    def _write(
+        self,
+        answer: Answer,
+        trace: Trace,
+        basis: Basis,
+        *,
+        if_unfinished: bool = False,
+        proposal: actions.Proposal | None = None,
+    ) -> None:
+        cited = {c.collection for sentence in answer.sentences for c in sentence.citations if c.collection}
         among = self.collections if len(self.collections) == 1 else tuple(cited)
         collection = among[0] if len(among) == 1 else None
         with self.database.system() as connection:
@@ -122,15 +134,21 @@ class Recording:
                 conversations.hold(connection, self.caller, self.conversation_id)
             if if_unfinished and not answers.find(connection, self.caller, answer.id).answer.interrupted:
                 return  # It was asked again, and that was answered sooner than this was stopped.
+            if self.resumed:
+                actions.mark_resumed(connection, self.resumed.answer.actions[-1].id)
             answers.save(
                 connection, self.caller, answer, trace, basis, scope=self.scope, collection=collection
             )
+            if proposal:
+                actions.add(connection, answer, self.question, self.collections, proposal)
             if self.conversation_id:
                 conversations.add_turn(connection, self.conversation_id, answer.id)
 
     def _basis(self, answer: Answer, gathered: Gathered) -> Basis:
         is_written = answer.generator.startswith("llm:")
         given = gathered.seen.union(passage.version_id for passage in gathered.passages if is_written)
+        if self.resumed:
+            return Basis(given | self.resumed.version_ids, gathered.lent | self.resumed.question_version_ids)
         # A rewritten question depends on earlier answers only if it has a word that the asker never typed.
         typed = " ".join([answer.question, *(turn.answer.question for turn in self.turns)])
         if set(terms(answer.rewritten_question or "")) <= set(terms(typed)):
@@ -139,7 +157,7 @@ class Recording:
         return Basis(given, gathered.lent.union(earlier))
 
     def _notices(self, answer: Answer) -> tuple[str, ...]:
-        if answer.status == "answered" or self.scope.collections is not None:
+        if answer.status != "abstained" or self.scope.collections is not None:
             return ()
         waiting = default_scope.count_waiting(self.database, self.caller)
         return (SHARES_WAITING.format(waiting),) if waiting else ()
@@ -171,6 +189,7 @@ def open_recording(
     *,
     conversation_id: str | None,
     follows: Sequence[str],
+    resumed: Paused | None,
 ) -> Recording:
     """With no collections `named`, the caller's default scope is asked."""
     scope = QuestionScope(
@@ -178,6 +197,9 @@ def open_recording(
         document_ids=question.document_ids,
         filter=question.filter,
     )
+    if resumed:
+        ids = resumed.answer.id, resumed.conversation_id
+        return Recording(database, caller, question, scope, resumed.collections, (), *ids, resumed)
     among = tuple(default_scope.names(database, caller)) if scope.collections is None else scope.collections
     if conversation_id is not None:  # The question is stored before the search that would refuse these.
         for name in set(among).difference(collections.readable_among(database, caller, among)):
@@ -188,7 +210,9 @@ def open_recording(
     elif conversation_id is not None:
         turns = list(conversations.history(database, caller, conversation_id, limit=MOST_EXCHANGES).turns)
         conversation_id = str(uuid.UUID(conversation_id))
-        if turns and turns[-1].answer.interrupted and turns[-1].answer.question == question.text:
+        last = turns[-1].answer if turns else None
+        # An answer with actions is the record of what was done, so asking again never replaces it.
+        if last and last.interrupted and last.question == question.text and not last.actions:
             answer_id = turns.pop().answer.id
     elif follows:
         with database.as_caller(caller) as connection:

@@ -14,6 +14,7 @@ import pytest
 import citewell
 from citewell.settings.stack import StackSettings
 from cli import output
+from cli.stack.environment import CODE_ROOT, python
 from cli.stack.home import Home
 from cli.stack.postgres import prepare_postgres
 from cli.stack.supervisor import Supervisor
@@ -172,7 +173,10 @@ def llm_stack(sources_allow):
     """A shared stack whose generator is scripted: see `llm`. It gives up on one that is silent for 5 s.
 
     `.webhook.posts` holds what it has posted about failed eval runs. `.other` is the LLM named `other`.
+    Its one stdio tool server is `shop`.
     """
+    program, *arguments = python("tests.tool_server")
+    commands = {"shop": {"command": program, "args": arguments, "env": {"PYTHONPATH": str(CODE_ROOT)}}}
     with (
         ScriptedLLM() as scripted,
         ScriptedLLM() as other,
@@ -183,6 +187,7 @@ def llm_stack(sources_allow):
             llm_timeout=5,
             eval_webhook_url=webhook.url,
             sources_allow=sources_allow,
+            tool_commands=json.dumps(commands),
         ) as shared,
     ):
         shared.llm, shared.other, shared.webhook = scripted, other, webhook

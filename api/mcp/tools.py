@@ -57,7 +57,7 @@ def ask(app: Services, context: Context, given: Ask) -> Result:
     question = Question(text=given.question.strip(), filter=given.filter)
     with app.question_slots.take():
         *_, answer = app.answerer.answer(context.reach.caller, among, question, context.cancelled)
-    assert isinstance(answer, Answer)
+    assert isinstance(answer, Answer) and answer.status != "awaiting_approval"
     output = Answered(
         answer_id=answer.id,
         status=answer.status,

@@ -10,7 +10,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field, field_validator
 
 from api.collection_settings import Instructions, LLMName, Passages
-from api.dependencies import App, Reader
+from api.dependencies import App, Reader, with_scope
 from api.fields import Body, Storable, Text
 from api.relay import Relay, event_stream
 from api.routes.search import MAX_COLLECTIONS
@@ -68,6 +68,9 @@ class Ask(Body):
     """Earlier turns that the caller kept, oldest first. They explain the question, and are no evidence."""
     agent: bool = False
     """Let the LLM take several steps, with search and SQL. In a stream, each is a `step` event."""
+    actions: bool = False
+    """Let the agent propose a call that needs approval: the answer is then `awaiting_approval`.
+    It implies `agent`, and needs a key that may write."""
     form: Annotated[dict[str, Any], Storable] | None = Field(None, alias="schema", examples=[None])
     """A JSON schema of an object. `data` is then that object, and each of its values is cited or null."""
     trial: TrialArm | None = Field(None, examples=[None])
@@ -176,10 +179,13 @@ async def _answer(
             cancelled,
             conversation_id=body.conversation_id,
             earlier=body.earlier(),
-            agent=body.agent,
+            agent=body.agent or body.actions,
+            actions=body.actions,
             schema=body.form,
         )
 
+    if body.actions:
+        with_scope(caller, "write")
     relay = Relay(request, app, work)
     if body.stream:
         return await event_stream(relay, lambda event: type(event).__name__.lower())

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 
 from api.v1.shapes import Json
 from citewell.guardrails import mask_credentials
+from citewell.records.actions import ToolCitation
 from citewell.records.answers import Citation
 from citewell.records.spans import Span
+from citewell.records.tables import QueryCitation
 from citewell.text.markup import shown
 
 MAX_QUOTE = 300
@@ -56,12 +58,15 @@ class SourceList:
     def _name(self, citation: Citation) -> str:
         if isinstance(citation, Span):
             name = citation.document_name + (f", page {citation.page}" if citation.page else "")
+        elif isinstance(citation, ToolCitation):
+            name = citation.tool
         else:
             name = f"A query over {', '.join(citation.names) or 'no table'}"
         return " ".join(name.split()) + (f", in {citation.collection}" if self.across else "")
 
     def _quote(self, citation: Citation) -> str:
-        text = shown(citation.quote, citation.document_name) if isinstance(citation, Span) else citation.sql
+        text = citation.sql if isinstance(citation, QueryCitation) else citation.quote
+        text = shown(text, citation.document_name) if isinstance(citation, Span) else text
         text = " ".join((mask_credentials(text) if self.mask else text).split())
         return text if len(text) <= MAX_QUOTE else text[: MAX_QUOTE - 1].rstrip() + "…"
 
@@ -71,7 +76,8 @@ class SourceList:
         if isinstance(citation, Span):
             place = f"version={citation.version}&start={citation.start}&end={citation.end}"
             return f"{self.site}/#/documents/{citation.document_id}?{place}"
-        return f"{self.site}/#/" + (f"documents/{citation.sheets[0].document_id}" if citation.sheets else "")
+        sheets = citation.sheets if isinstance(citation, QueryCitation) else ()
+        return f"{self.site}/#/" + (f"documents/{sheets[0].document_id}" if sheets else "")
 
 
 def without_pictures(text: str) -> str:

@@ -22,6 +22,7 @@ import { searchPage } from "./pages/search.js";
 import { returnToWanted, signIn } from "./pages/sign-in.js";
 import { sourcesPage } from "./pages/sources.js";
 import { suitePage } from "./pages/suite.js";
+import { toolsPage } from "./pages/tools.js";
 import { groupsPage, usersPage } from "./pages/users.js";
 import { whyPage } from "./pages/why.js";
 
@@ -43,6 +44,7 @@ const ROUTES = [
   { path: "runs/:id/against/:other", section: "quality", page: comparisonPage },
   { path: "admin", section: "admin", page: healthPage },
   { path: "admin/sources", section: "admin", page: sourcesPage },
+  { path: "admin/tools", section: "admin", page: toolsPage },
   { path: "admin/users", section: "admin", page: usersPage },
   { path: "admin/groups", section: "admin", page: groupsPage },
   { path: "admin/audit", section: "admin", page: auditPage },

@@ -4,14 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from citewell.records.actions import Action, ToolCall, ToolCitation
 from citewell.records.checks import Verdict
 from citewell.records.search import Hit
 from citewell.records.spans import Span
 from citewell.records.tables import QueryCitation
 from citewell.text.glossary import Glossary
 
-Citation = Span | QueryCitation
+Citation = Span | QueryCitation | ToolCitation
 SentenceKind = Literal["prose", "heading", "item", "row", "code", "removed"]
+StepStatus = Literal["done", "failed", "invalid", "repeated", "proposed", "rejected", "unknown"]
 Stop = Literal["steps", "time", "tokens", "repeats"]
 
 REMOVED = "[Removed: this drew on a document that was deleted, or that you can no longer read.]"
@@ -49,16 +51,18 @@ class Sources:
 class Step:
     """A tool call that the agent proposed, and what came of it. An `invalid` or `repeated` one never ran.
 
-    A `needless` step gave nothing that an earlier one had not.
+    A `needless` step gave nothing that an earlier one had not. An outside tool's step has its `call` once
+    that has succeeded. Only one that needs approval is ever `proposed`, `rejected` or of `unknown` outcome.
     """
 
     number: int
     tool: str
     arguments: dict[str, Any]
-    status: Literal["done", "failed", "invalid", "repeated"]
+    status: StepStatus
     summary: str
     needless: bool
     seconds: float
+    call: ToolCall | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,7 +112,7 @@ class Answer:
 
     id: str
     question: str
-    status: Literal["answered", "abstained"]
+    status: Literal["answered", "abstained", "awaiting_approval"]
     text: str
     sentences: tuple[Sentence, ...]
     withheld: tuple[Sentence, ...]
@@ -137,6 +141,8 @@ class Answer:
     """What is shown is in the documents, but may well not be what was asked for."""
     tokens: dict[str, int] = field(default_factory=dict)
     """How many the LLM read (`prompt`) and wrote (`completion`)."""
+    actions: tuple[Action, ...] = ()
+    """The calls that needed the asker's approval, in order. `awaiting_approval` is about the last."""
 
     @property
     def caveats(self) -> tuple[str, ...]:

@@ -14,6 +14,7 @@ from citewell.settings.search import SearchSettings
 from citewell.settings.server import ServerSettings
 from citewell.settings.sources import SourceSettings
 from citewell.settings.stack import StackSettings
+from citewell.settings.tools import ToolSettings
 from citewell.settings.web import WebSettings
 
 
@@ -27,6 +28,7 @@ class Settings(
     SearchSettings,
     AnsweringSettings,
     AgentSettings,
+    ToolSettings,
     CheckingSettings,
     EvalSettings,
     OperationsSettings,

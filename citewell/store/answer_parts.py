@@ -14,6 +14,7 @@ from pydantic import TypeAdapter
 
 from citewell.records.answers import REMOVED, Answer, Citation, Sentence, Trace
 from citewell.records.spans import Span
+from citewell.records.tables import QueryCitation
 
 Json: TypeAlias = dict[str, Any]
 VersionKey: TypeAlias = tuple[str, int]
@@ -159,7 +160,7 @@ def _keys(citations: Iterable[Citation]) -> Iterator[VersionKey]:
     for citation in citations:
         if isinstance(citation, Span):
             yield citation.document_id, citation.version
-        else:
+        elif isinstance(citation, QueryCitation):
             yield from ((table.document_id, table.version) for table in citation.sheets)
 
 

@@ -12,7 +12,7 @@ from psycopg.types.json import Jsonb
 from citewell.errors import Conflict, NotFound
 from citewell.records.answers import Answer, Trace
 from citewell.records.conversations import QuestionScope
-from citewell.store import answer_parts, derivations
+from citewell.store import actions, answer_parts, derivations
 from citewell.store.access import Caller
 from citewell.store.answer_parts import Basis, Json, Split, VersionKey
 from citewell.store.database import Connection, Database, missing, parse_id
@@ -84,9 +84,11 @@ def load(connection: Connection, caller: Caller, ids: Iterable[str | uuid.UUID])
     rows = defaultdict(list)
     for row in _read(connection, caller, ids, "answer"):
         rows[row.id].append(row)
+    joined = {key: answer_parts.join_answer(parts[0].kept, _found(parts)) for key, parts in rows.items()}
+    found = actions.with_actions(connection, joined)
     return {
         answer_id: Stored(
-            answer_parts.join_answer(parts[0].kept, _found(parts)),
+            found[answer_id],
             parts[0].asker_id,
             _versions_behind(parts, "sentences/"),
             _versions_behind(parts, "rewritten_question"),

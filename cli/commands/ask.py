@@ -12,7 +12,7 @@ from citewell import Answer, Client, Invalid
 from citewell.client import Collections
 from citewell.records.collection_settings import NO_LLM
 from cli import mirror
-from cli.citing import AnswerPrinter
+from cli.approving import ActionsOption, print_and_decide
 from cli.folders import list_files
 from cli.ingesting import carry_out
 from cli.options import (
@@ -51,6 +51,7 @@ def ask(
     agent: Annotated[
         bool, typer.Option("--agent", help="Let the LLM search, read and query in steps.")
     ] = False,
+    actions: ActionsOption = False,
     schema: Annotated[
         Path | None,
         typer.Option(exists=True, dir_okay=False, help="Answer as an object of this JSON schema."),
@@ -65,9 +66,10 @@ def ask(
     given = {"mode": mode, "rerank": rerank, "passages": passages, "instructions": instructions}
     overrides = {name: value for name, value in given.items() if value is not None}
     overrides |= {"llm": NO_LLM} if no_llm else {}
-    if each and (agent or schema or overrides):
+    if each and (agent or actions or schema or overrides):
         raise typer.BadParameter(
-            "it asks as the collection is set, and with no --agent or --schema.", param_hint="--each"
+            "it asks as the collection is set, and with no --agent, --actions or --schema.",
+            param_hint="--each",
         )
     if csv and not (each and csv.parent.is_dir()):
         raise typer.BadParameter("it needs --each, and a folder that exists.", param_hint="--csv")
@@ -84,6 +86,8 @@ def ask(
     }
     if agent:
         fields["agent"] = True
+    if actions:
+        fields["actions"] = True
     if schema:
         fields["schema"] = json_object(schema.read_text("utf-8-sig", "replace"), "--schema")
     with open_client() as client:
@@ -93,9 +97,9 @@ def ask(
         elif as_json:
             print_json(client.ask(among, question, **fields))
         else:
-            printer = AnswerPrinter(across=not isinstance(among, str))
-            answer = printer.print(client.ask_stream(among, question, **fields))
-            if answer and answer.status == "abstained":
+            events = client.ask_stream(among, question, **fields)
+            answer = print_and_decide(client, events, across=not isinstance(among, str))
+            if answer.status == "abstained" and not answer.actions:
                 _offer_to_send(client, answer, among)
 
 

@@ -8,10 +8,10 @@ from typing import Annotated, Any
 import typer
 from rich.text import Text
 
-from citewell import Answer, CitewellError, Client, Conversation, NotFound, Sentence, Step, Unavailable
+from citewell import Answer, CitewellError, Client, Conversation, NotFound, Sentence, Step
 from citewell.client import Collections
 from citewell.records.conversations import NEW
-from cli.citing import AnswerPrinter
+from cli.approving import ActionsOption, print_and_decide
 from cli.options import (
     AllOption,
     CollectionsOption,
@@ -36,6 +36,7 @@ def chat(
     listing: Annotated[bool, typer.Option("--list", help="List your conversations.")] = False,
     delete: Annotated[str | None, typer.Option(metavar="ID", help="Delete one, with its answers.")] = None,
     agent: Annotated[bool, typer.Option("--agent", help="Let the LLM take several steps.")] = False,
+    actions: ActionsOption = False,
     filter: FilterOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -45,7 +46,7 @@ def chat(
     among = chosen_collections(collections, everything=everything)
     # Only one collection that was named narrows a list of conversations.
     only = among if collections and isinstance(among, str) else None
-    fields: dict[str, Any] = {"agent": agent}
+    fields: dict[str, Any] = {"agent": agent, "actions": actions}
     if filter is not None:
         fields["filter"] = json_object(filter, "--filter")
     with open_client() as client:
@@ -130,16 +131,15 @@ class _Chat:
             self._print(self._client.ask_stream(self._among, question, **fields))
 
     def _print(self, events: Iterable[Step | Sentence | Answer]) -> None:
-        printer = AnswerPrinter(across=not isinstance(self._among, str))
+        answer = print_and_decide(self._client, self._noted(events), across=not isinstance(self._among, str))
+        if answer.rewritten_question:
+            out.print(plain(f"Understood as: {answer.rewritten_question}", "dim"))
+        out.print()
+
+    def _noted(self, events: Iterable[Step | Sentence | Answer]) -> Iterator[Step | Sentence | Answer]:
         for event in events:
             self._has_turn = True
-            printer.print([event])
-            if isinstance(event, Answer):
-                if event.rewritten_question:
-                    out.print(plain(f"Understood as: {event.rewritten_question}", "dim"))
-                out.print()
-                return
-        raise Unavailable("The server broke off its answer.")
+            yield event
 
 
 def _still_readable(client: Client, names: Sequence[str] | None) -> Sequence[str] | None:

@@ -46,6 +46,11 @@ DO $$ BEGIN
     IF (SELECT max(number) FROM migrations) > {max(MIGRATIONS)} THEN
         RAISE 'it is from a newer release of Citewell';
     END IF;
+    -- An action that was waiting may have been approved and made since the backup.
+    IF to_regclass('actions') IS NOT NULL THEN
+        UPDATE actions SET state = 'unknown' WHERE state = 'awaiting'
+            AND expires_at > (SELECT coalesce(max(at), '-infinity') FROM audit_log);
+    END IF;
 END $$;
 UPDATE installation SET epoch = gen_random_uuid();
 ANALYZE;

@@ -3,16 +3,17 @@
 import json
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
 
 from citewell.errors import Cancelled, Invalid
-from citewell.records.answers import Step, Stop
+from citewell.records.answers import Step, StepStatus, Stop
 from citewell.settings.agent import AgentSettings
 from serving.agent import prompt
+from serving.agent.outside import Outside
 from serving.llm import LLM
 from serving.tools import Reach, Result, Tool, Toolbox, validate
 
@@ -22,8 +23,6 @@ MOST_SLIPS_IN_A_ROW = 2
 NO_PROPOSAL = 'That was no tool call. Reply with one JSON object: {"tool": NAME, "arguments": {...}}'
 REPEATED = "This call was made already, as step {}. Make another, or finish."
 TOO_LONG = "{}. It is too long to show: ask for less."
-
-Status = Literal["done", "failed", "invalid", "repeated"]
 
 
 class _Proposal(BaseModel):
@@ -54,11 +53,12 @@ class Loop:
         tools: tuple[Tool[Any], ...],
         *,
         toolbox: Toolbox,
+        outside: Outside,
         llm: LLM,
         budgets: AgentSettings,
     ) -> None:
         self._question, self._reach, self._tools = question, reach, tools
-        self._toolbox, self._llm, self._budgets = toolbox, llm, budgets
+        self._toolbox, self._outside, self._llm, self._budgets = toolbox, outside, llm, budgets
         self._exchanges: list[prompt.Exchange] = []
         self._made: dict[str, int] = {}
         self._learned: set[object] = set()
@@ -69,14 +69,26 @@ class Loop:
 
     @property
     def transcript(self) -> tuple[dict[str, str], ...]:
-        return tuple(prompt.build_prompt(self._question, self._tools, self._exchanges))
+        return tuple(prompt.build_prompt(self._question, self._offered, self._exchanges))
 
-    def take_steps(self, first: dict[str, Any], cancelled: threading.Event) -> Iterator[Step]:
-        """The first step searches with `first`, as nearly every run would, without asking the model."""
+    @property
+    def _offered(self) -> tuple[prompt.Offered, ...]:
+        return (*self._tools, *self._outside.offered)
+
+    def take_steps(
+        self, first: dict[str, Any], cancelled: threading.Event, taken: Sequence[Step] = ()
+    ) -> Iterator[Step]:
+        """The first step searches with `first`, as nearly every run would, without asking the model.
+
+        It ends early at a call that needs approval, and is later given the steps that were `taken` by then.
+        """
         deadline = _Deadline(self._budgets.agent_seconds, cancelled)
-        yield self._step(_Proposal(tool="search", arguments=first), time.perf_counter(), cancelled)
+        if taken:
+            yield from (self._retake(step, cancelled) for step in taken)
+        else:
+            yield self._step(_Proposal(tool="search", arguments=first), time.perf_counter(), cancelled)
         try:
-            while not self.stopped:
+            while not (self.stopped or self._outside.proposal):
                 began = time.perf_counter()
                 proposal = self._propose(deadline)
                 if self.stopped or (proposal and proposal.tool == prompt.FINISH):
@@ -102,7 +114,7 @@ class Loop:
         reply = self._llm.complete(
             messages,
             max_tokens=PROPOSAL_TOKENS,
-            schema=prompt.proposal_schema(self._tools),
+            schema=prompt.proposal_schema(self._offered),
             user=f"user:{self._reach.caller.id}",
             cancelled=deadline,
         )
@@ -123,7 +135,7 @@ class Loop:
             if brief == len(self._exchanges):
                 last = self._exchanges[-1]
                 self._exchanges[-1] = replace(last, summary=TOO_LONG.format(last.summary))
-            messages = prompt.build_prompt(self._question, self._tools, self._exchanges, brief=brief)
+            messages = prompt.build_prompt(self._question, self._offered, self._exchanges, brief=brief)
             if (length := self._llm.count(messages)) <= room:
                 break
         return messages, length
@@ -131,27 +143,39 @@ class Loop:
     def _step(self, proposal: _Proposal | None, began: float, cancelled: threading.Event) -> Step:
         tool, arguments = (proposal.tool, proposal.arguments) if proposal else ("", {})
         status, result = self._carry_out(proposal, cancelled)
-        news: set[object] = {passage.chunk_id for passage in result.passages} or {result.text}
         step = Step(
             number=len(self.steps) + 1,
-            tool=tool[:60],
+            tool=tool[:200],
             arguments=arguments,
             status=status,
             summary=result.summary,
-            needless=status != "done" or news <= self._learned,
+            needless=status != "proposed" and (status != "done" or _news(result) <= self._learned),
             seconds=time.perf_counter() - began,
+            call=result.call,
         )
-        self._learned |= news
+        return self._note(step, result)
+
+    def _retake(self, step: Step, cancelled: threading.Event) -> Step:
+        """What only read is read again, with the rights that the asker has now. Nothing else runs twice."""
+        if step.status == "invalid" or all(tool.name != step.tool for tool in self._tools):
+            return self._note(step, self._outside.recall(step))
+        status, result = self._carry_out(_Proposal(tool=step.tool, arguments=step.arguments), cancelled)
+        return self._note(replace(step, status=status, summary=result.summary), result)
+
+    def _note(self, step: Step, result: Result) -> Step:
+        self._learned |= _news(result)
         self.steps.append(step)
         self.results.append(result)
         self._exchanges.append(
-            prompt.Exchange(prompt.proposal_text(tool, arguments), result.text, step.summary)
+            prompt.Exchange(prompt.proposal_text(step.tool, step.arguments), result.text, step.summary)
         )
         return step
 
-    def _carry_out(self, proposal: _Proposal | None, cancelled: threading.Event) -> tuple[Status, Result]:
+    def _carry_out(self, proposal: _Proposal | None, cancelled: threading.Event) -> tuple[StepStatus, Result]:
         if proposal is None:
             return "invalid", Result(output=None, summary=NO_PROPOSAL)
+        if proposal.tool in self._outside:
+            return self._outside.carry_out(proposal.tool, proposal.arguments, cancelled)
         try:
             tool, given = validate(self._tools, proposal.tool, proposal.arguments)
         except Invalid as error:
@@ -163,4 +187,9 @@ class Loop:
             return "repeated", Result(output=None, summary=REPEATED.format(self._made[call]))
         self._made[call] = len(self.steps) + 1
         result = self._toolbox.call(self._reach, tool.name, proposal.arguments, cancelled)
+        self._outside.note_reading(result)
         return "failed" if result.is_error else "done", result
+
+
+def _news(result: Result) -> set[object]:
+    return {passage.chunk_id for passage in result.passages} or {result.text}

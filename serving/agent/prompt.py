@@ -5,10 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from citewell.store.tool_servers import OutsideTool
 from serving.llm.escaping import inert
+from serving.outside.definitions import parameters_of
 from serving.tools import Tool
 
+Offered = Tool[Any] | OutsideTool
+
 FINISH = "finish"
+ACTS = "It changes something, so call it only if the question asks for that."
 # The question fixes these, so the model is not asked for them.
 _FIXED = ("collection", "filter")
 
@@ -34,7 +39,7 @@ def proposal_text(tool: str, arguments: dict[str, Any]) -> str:
     return json.dumps({"tool": tool, "arguments": arguments}, ensure_ascii=False)
 
 
-def proposal_schema(tools: Sequence[Tool[Any]]) -> dict[str, Any]:
+def proposal_schema(tools: Sequence[Offered]) -> dict[str, Any]:
     """Types only, which any server can enforce. The limits are checked once the reply is back."""
 
     def call(name: str, properties: dict[str, Any], required: Sequence[str]) -> dict[str, Any]:
@@ -43,8 +48,8 @@ def proposal_schema(tools: Sequence[Tool[Any]]) -> dict[str, Any]:
     calls = [
         call(
             tool.name,
-            {name: {"type": spec["type"]} for name, spec in _parameters(tool).items()},
-            tool.input.model_json_schema().get("required", []),
+            {name: {"type": s["type"]} if "type" in s else {} for name, s in _parameters(tool).items()},
+            _required(tool),
         )
         for tool in tools
     ]
@@ -52,7 +57,7 @@ def proposal_schema(tools: Sequence[Tool[Any]]) -> dict[str, Any]:
 
 
 def build_prompt(
-    question: str, tools: Sequence[Tool[Any]], exchanges: Sequence[Exchange], *, brief: int = 0
+    question: str, tools: Sequence[Offered], exchanges: Sequence[Exchange], *, brief: int = 0
 ) -> list[dict[str, str]]:
     """The first `brief` results are given as their summaries."""
     messages = [
@@ -68,14 +73,23 @@ def build_prompt(
     return messages
 
 
-def _described(tool: Tool[Any]) -> str:
-    parameters = _parameters(tool)
-    names = ", ".join(name + "?" * ("default" in spec) for name, spec in parameters.items())
+def _described(tool: Offered) -> str:
+    parameters, required = _parameters(tool), _required(tool)
+    names = ", ".join(name + "?" * (name not in required) for name in parameters)
     meanings = " ".join(f"{name}: {spec['description']}" for name, spec in parameters.items())
-    return f"- {tool.name}({names}): {tool.description} {meanings}"
+    acts = ACTS if isinstance(tool, OutsideTool) and not tool.read_only else ""
+    # An outside tool's words are another's: they stay on their line, and cannot begin a turn.
+    return inert(" ".join(f"- {tool.name}({names}): {tool.description} {acts} {meanings}".split()))
 
 
-def _parameters(tool: Tool[Any]) -> dict[str, dict[str, Any]]:
+def _required(tool: Offered) -> list[str]:
+    schema = tool.schema if isinstance(tool, OutsideTool) else tool.input.model_json_schema()
+    return [name for name in schema.get("required", ()) if name in schema.get("properties", ())]
+
+
+def _parameters(tool: Offered) -> dict[str, dict[str, Any]]:
+    if isinstance(tool, OutsideTool):
+        return parameters_of(tool)
     properties = tool.input.model_json_schema()["properties"]
     return {name: spec for name, spec in properties.items() if name not in _FIXED}
 

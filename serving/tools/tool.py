@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from citewell.errors import Invalid
 from citewell.passages import Passage
+from citewell.records.actions import ToolCall
 from citewell.records.search import Query
 from citewell.store import default_scope
 from citewell.store.access import Caller
@@ -93,13 +94,15 @@ class Context:
 class Result:
     """`output` is None for an error, which `summary` then explains.
 
-    `passages` and `figures` may be cited. `version_ids` are all that it shows anything of, even a name.
+    `passages`, `figures` and an outside tool's `call` may be cited.
+    `version_ids` are all that it shows anything of, even a name.
     """
 
     output: Output | None
     summary: str
     passages: tuple[Passage, ...] = ()
     figures: Figures | None = None
+    call: ToolCall | None = None
     version_ids: frozenset[int] = field(default_factory=frozenset)
     notices: tuple[str, ...] = ()
     retrieved: Retrieved | None = None

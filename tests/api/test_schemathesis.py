@@ -27,7 +27,7 @@ def world(llm_stack, llm_admin):
 
 def test_no_request_gets_a_server_error(world):
     description = world.send("no key", "GET", "/openapi.json")
-    # A source's location and a database's URL are addresses to fetch, and `send` replaces them.
+    # Sources, databases and tool servers have addresses to fetch, and `send` replaces them.
     assert '"format":"uri' not in description.text
     schema = schemathesis.openapi.from_dict(description.json())
     tried = {result.ok().label: fuzz(world, result.ok()) for result in schema.get_all_operations()}
@@ -56,6 +56,8 @@ def fuzz(world, operation):
             case.body = case.body | {"location": world["folder"]}
         if isinstance(case.body, dict) and "url" in case.body and "/databases/" in case.path:
             case.body = case.body | {"url": world["database_url"]}
+        if isinstance(case.body, dict) and "url" in case.body and "/api/tool-servers/" in case.path:
+            case.body = case.body | {"url": world["shop"].url}
         targets = {"admin" if for_admin else "owner": {"url": world.stack.url + real_path}}
         for who, target in (targets | ({"outsider": {}} if case.path_parameters else {})).items():
             key = {"Authorization": f"Bearer {world.keys[who]}"}

@@ -19,6 +19,7 @@ from tests.api.world import QUESTION, World
 
 PEOPLE = "no key", "revoked key", "outsider", "reader", "owner"
 OK = "any success"
+SERVER = "/api/tool-servers/{tool_server}"
 SCIM_SEARCH = "urn:ietf:params:scim:api:messages:2.0:SearchRequest"
 
 
@@ -143,6 +144,18 @@ ROUTES = {
     "GET /api/collections/{name}/databases/{database}": Call(ADMINISTRATORS),
     "DELETE /api/collections/{name}/databases/{database}": Call(ADMINISTRATORS),
     "POST /api/collections/{name}/databases/{database}/test": Call(ADMINISTRATORS),
+    # Outside tools.
+    "GET /api/tools": Call(ANY_USER),
+    "GET /api/tool-servers": Call(ADMINISTRATORS),
+    "PUT /api/tool-servers/{name}": Call(ADMINISTRATORS, at=SERVER, json={"url": "{shop.url}"}),
+    "GET /api/tool-servers/{name}": Call(ADMINISTRATORS, at=SERVER),
+    "DELETE /api/tool-servers/{name}": Call(ADMINISTRATORS, at=SERVER),
+    "POST /api/tool-servers/{name}/refresh": Call(ADMINISTRATORS, at=f"{SERVER}/refresh"),
+    "PUT /api/tool-servers/{name}/tools/{tool}": Call(
+        ADMINISTRATORS, at=f"{SERVER}/tools/echo", json={"fingerprint": "{fingerprint}", "users": []}
+    ),
+    "DELETE /api/tool-servers/{name}/tools/{tool}": Call(ADMINISTRATORS, at=f"{SERVER}/tools/echo"),
+    "POST /api/answers/{answer_id}/approval": Call(rule(409, 404, 404), json={"approve": True}),
     # Search and answers.
     "POST /api/collections/{name}/search": Call(READERS, shows=True, json={"query": "merger"}),
     "POST /api/search": Call(READERS, shows=True, json={"query": "merger", "collections": ["{name}"]}),

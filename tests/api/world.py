@@ -15,6 +15,7 @@ from evals.pdfs import Text, write_pdf
 from evals.remote import Evals
 from serving.writing.prompt import NO_ANSWER
 from tests.local_stack import eventually
+from tests.tool_server import Shop
 
 QUESTION = "With whom does the merger close?"
 
@@ -136,6 +137,16 @@ class World:
 
     def database(self):
         return self.admin.put_database(self["name"], word(), url=self["database_url"]).name
+
+    def shop(self):
+        return self._opened.enter_context(Shop())
+
+    def tool_server(self):
+        return self.admin.put_tool_server(word(), url=self["shop"].url).name
+
+    def fingerprint(self):
+        """That of the tool `echo`."""
+        return self.admin.tool_server(self["tool_server"]).tools[0].fingerprint
 
     def menu_id(self):
         return self._upload(b"Broth.", "supper.txt")

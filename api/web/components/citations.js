@@ -7,10 +7,10 @@ import { originalLink } from "./original.js";
 import { steeringBadge } from "./steering.js";
 
 const nameOf = (citation) =>
-  citation.kind === "sql" ? `Query over ${[...new Set(citation.tables.map((each) => each.database ?? each.document_name))].join(", ")}` : citation.document_name;
+  citation.kind === "sql" ? `Query over ${[...new Set(citation.tables.map((each) => each.database ?? each.document_name))].join(", ")}` : citation.document_name ?? citation.tool;
 
 const keyOf = (citation) =>
-  citation.kind === "sql" ? citation.sql : [citation.document_id, citation.version, citation.start, citation.end].join();
+  citation.kind === "sql" ? citation.sql : [citation.document_id ?? citation.tool, citation.version ?? citation.result, citation.start, citation.end].join();
 
 /** Numbers are given in order of first use, so they hold still while sentences arrive. */
 export class Citations {
@@ -69,7 +69,7 @@ export function citationCard(citation, pane, { number, quote = true, across = fa
         "span.citation-place",
         h("strong", words(nameOf(citation))),
         h("span.muted", words(whereabouts(citation))),
-        across && badge("plain", words(citation.collection)),
+        across && citation.collection && badge("plain", words(citation.collection)),
         steeringBadge(citation),
       ),
       quote && h("q", { dir: "auto" }, oneLine(citation.quote)),
@@ -79,5 +79,5 @@ export function citationCard(citation, pane, { number, quote = true, across = fa
 }
 
 function describe(citation, across) {
-  return [nameOf(citation), whereabouts(citation), across && `in ${citation.collection}`].filter(Boolean).join(", ");
+  return [nameOf(citation), whereabouts(citation), across && citation.collection && `in ${citation.collection}`].filter(Boolean).join(", ");
 }

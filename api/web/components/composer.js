@@ -7,8 +7,8 @@ import { icon } from "./icon.js";
 
 const MAX_QUESTION = 8000;
 
-/** It opens narrowed to `documents` and `filter`. `settings()` gives further fields for the ask route. */
-export function composer({ picker, documents, filter, onAsk, onStop }) {
+/** It opens narrowed to `documents` and `filter`. One who `mayAct` can allow actions. `settings()` gives further fields for the ask route. */
+export function composer({ picker, documents, filter, mayAct, onAsk, onStop }) {
   const input = h("textarea", {
     rows: 1, maxlength: MAX_QUESTION, dir: "auto", placeholder: "Ask a question", "aria-label": "Question", "data-first": true,
   });
@@ -29,14 +29,17 @@ export function composer({ picker, documents, filter, onAsk, onStop }) {
     kept.filter && chip("filter", "A filter set through the API", "Remove the filter"),
   ];
   const agent = checkbox("Agent", { role: "switch", title: "Let the model search, read and query spreadsheets in several steps. Needs an LLM." });
+  const actions = checkbox("Actions", { role: "switch", title: "Let the agent propose calls to outside tools, for you to approve." });
+  actions.input.addEventListener("change", () => (agent.input.checked ||= actions.input.checked));
+  agent.input.addEventListener("change", () => (actions.input.checked &&= agent.input.checked));
   const send = h("button.button.primary.square", { "aria-label": "Ask", title: "Ask" }, icon("send"));
   const stop = button("Stop", onStop, { picture: "stop", hidden: true });
-  const options = h(".composer-options", scope, filters.add, agent.element, h(".composer-send", send, stop));
+  const options = h(".composer-options", scope, filters.add, agent.element, mayAct && actions.element, h(".composer-send", send, stop));
   const element = h("form.composer", input, filters.element, options);
   const settings = () => {
     const both = [kept.filter, filters.filter()].filter(Boolean);
     const filter = both.length > 1 ? { type: "and", filters: both } : both[0] ?? null;
-    return { filter, document_ids: kept.ids, agent: agent.input.checked };
+    return { filter, document_ids: kept.ids, agent: agent.input.checked, actions: actions.input.checked };
   };
 
   element.addEventListener("submit", (event) => {

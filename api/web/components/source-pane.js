@@ -2,7 +2,7 @@
 
 import { path, withQuery } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { count, whereabouts } from "../lib/format.js";
+import { count, moment, whereabouts } from "../lib/format.js";
 import { link } from "../lib/router.js";
 import { iconButton, section, words } from "./controls.js";
 import { grid } from "./grid.js";
@@ -25,7 +25,7 @@ export function sourcePane(signal) {
     release();
     request = new AbortController();
     (opener = from).ariaCurrent = true;
-    const [title, about, body, download] = citation.kind === "sql" ? query(citation) : passage(citation, request.signal);
+    const [title, about, body, download] = { sql: query, tool: call, span: passage }[citation.kind](citation, request.signal);
     const heading = h("div", h("h2", title), h("p.muted.small", words(about)), originalLink(citation));
     fill(pane, h("header", heading, download, iconButton("close", "Close the source", close)), steeringNotice(citation), body);
     pane.hidden = false;
@@ -64,6 +64,13 @@ const documentLink = (source) => h("a", { href: link`documents/${source.document
 function passage(span, signal) {
   const about = [span.collection, whereabouts(span), `version ${span.version}`].filter(Boolean).join(" · ");
   return [documentLink(span), about, viewer(span, signal), downloadLink(span.document_id, span.version)];
+}
+
+function call({ tool, arguments: given, called_at: at, result, start, end }) {
+  const part = (from, to) => [...result].slice(from, to).join("");
+  const text = h("p.source-text", { dir: "auto" }, h("span", part(0, start), h("mark.cited", part(start, end)), part(end)));
+  const body = h(".source-scroll.paper", section("Arguments", h("pre", JSON.stringify(given, null, 2))), section("Result", text));
+  return [tool, `An outside tool, called ${moment(at)}`, body];
 }
 
 function query({ sql, columns, rows, tables }) {

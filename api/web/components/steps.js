@@ -10,7 +10,7 @@ export function stepItem(step) {
     "li",
     h(
       ".row",
-      h("strong", capitalised(step.tool)),
+      h("strong", step.tool.includes(".") ? step.tool : capitalised(step.tool)),
       step.status !== "done" && badge("warn", capitalised(step.status)),
       h("span.muted", seconds(step.seconds)),
     ),

@@ -3,6 +3,7 @@
 import { fill, h } from "../lib/dom.js";
 import { count, oneLine, seconds } from "../lib/format.js";
 import { answerActions } from "./answer-actions.js";
+import { actionCards } from "./approval.js";
 import { Citations } from "./citations.js";
 import { button, facts, words } from "./controls.js";
 import { hitList } from "./hits.js";
@@ -21,16 +22,16 @@ export class Turn {
   #steps = h("ol.steps");
   #stepsSummary = h("summary");
   #stepsBox = h("details.fold", { hidden: true, open: true }, this.#stepsSummary, this.#steps);
+  #actions = h(".stack", { tabindex: -1 });
   #prose;
   #rest = h(".stack", loading("Searching…"));
   #sentences = [];
 
   constructor(question, choice, pane, askAgain) {
     Object.assign(this, { choice, pane, askAgain, across: choice.chosen.length > 1 });
-    this.#citations = new Citations(pane, { across: this.across });
-    this.#prose = new Prose(this.#citations);
+    this.#clear();
     const heading = h("h2.question", { dir: "auto" }, question);
-    this.element = h("article.turn", heading, this.#rewritten, this.#stepsBox, this.#prose.element, this.#rest);
+    this.element = h("article.turn", heading, this.#rewritten, this.#stepsBox, this.#actions, this.#prose.element, this.#rest);
   }
 
   step(step) {
@@ -56,9 +57,14 @@ export class Turn {
     answer.steps.slice(this.#steps.children.length).forEach((step) => this.step(step));
     answer.sentences.slice(this.#sentences.length).forEach((sentence) => this.sentence(sentence));
     this.#stepsBox.open = false;
+    fill(this.#actions, actionCards(answer, (decided) => this.#redraw(decided)));
+    // The cards say what became of each call, and how to go on.
+    const notices = answer.notices.filter((text) => !answer.actions.some(({ outcome }) => outcome === text)).map((text) => notice("warn", text));
+    const isPaused = answer.status === "awaiting_approval" || (answer.interrupted && answer.actions.length > 0);
+    if (isPaused) return fill(this.#rest, notices);
     if (answer.interrupted) return this.#unfinished(h("p.muted", answer.reason ?? "This answer was cut short here."));
     // Only the reason knows why: it may be the filter or the draft, and not the documents.
-    if (answer.status === "abstained") fill(this.#prose.element, h(".abstention", h("strong", "No answer."), h("p", answer.reason)));
+    if (answer.status === "abstained" && !answer.actions.length) fill(this.#prose.element, h(".abstention", h("strong", "No answer."), h("p", answer.reason)));
     if (answer.doubtful) this.#prose.element.before(notice("warn", h("strong", "Doubtful. "), DOUBT));
     this.element.classList.toggle("doubtful", answer.doubtful);
     const withheld = answer.withheld.filter(({ kind }) => kind !== "removed");
@@ -66,7 +72,7 @@ export class Turn {
     fill(
       this.#rest,
       answer.values.length > 0 && this.#values(answer.values),
-      answer.notices.map((text) => notice("warn", text)),
+      notices,
       this.#citations.list(answer.sentences),
       sharing,
       answer.nearest.length > 0 && this.#nearest(answer),
@@ -78,6 +84,22 @@ export class Turn {
   /** What was shown stays, since each sentence of it has passed its check. */
   cutShort(error) {
     this.#unfinished(error ? notice("bad", error.message) : h("p.muted", "Stopped. The question stays in this conversation."));
+  }
+
+  #clear() {
+    const before = this.#prose?.element;
+    this.#citations = new Citations(this.pane, { across: this.across });
+    this.#prose = new Prose(this.#citations);
+    this.#sentences = [];
+    fill(this.#steps);
+    before?.replaceWith(this.#prose.element);
+  }
+
+  /** The focus goes to the cards and never to a button, so that a second press approves nothing unread. */
+  #redraw(answer) {
+    this.#clear();
+    this.answer(answer, { stored: true });
+    this.#actions.focus();
   }
 
   #unfinished(why) {
@@ -129,6 +151,8 @@ export class Turn {
 function provenance({ sentences, documents_cited: cited, generator, timings }) {
   const checked = sentences.length > 0 && sentences.every((sentence) => sentence.verdict === "supported");
   const how = sentences.every((sentence) => sentence.quoted) ? "Quoted from" : "Checked against";
-  const parts = [checked && `${how} ${count(cited, "document")}`, timings.total && seconds(timings.total)];
+  const calls = new Set(sentences.flatMap(({ citations }) => citations.filter(({ kind }) => kind === "tool").map(({ result }) => result))).size;
+  const sources = [(cited || !calls) && count(cited, "document"), calls && count(calls, "tool result")].filter(Boolean).join(" and ");
+  const parts = [checked && `${how} ${sources}`, timings.total && seconds(timings.total)];
   return h("p.provenance", { title: `By ${generator}` }, checked && icon("check"), parts.filter(Boolean).join(" · "));
 }

@@ -11,6 +11,7 @@ import { events, get, isAbort, path, post, withQuery } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { go, link, remember } from "../lib/router.js";
+import { me } from "../lib/session.js";
 
 const EVENTS = ["step", "sources", "sentence", "answer"];
 const NEAR_THE_END_PX = 40;
@@ -21,6 +22,7 @@ export async function askPage({ params, query, signal }) {
   const choice = await Choice.load(named, signal, { mayBeGone: Boolean(conversation) });
   if (!choice.collections.length && !conversation) return noCollections();
   const documents = await loadDocuments(conversation ? conversation.document_ids : query.has("document") ? [query.get("document")] : null, signal);
+  const mayAct = me.scopes.includes("write") && (await get(path`tools`, { signal })).some((tool) => !(tool.read_only && tool.trusted));
   let conversationId = conversation?.id;
   let answering = null;
 
@@ -35,7 +37,7 @@ export async function askPage({ params, query, signal }) {
     introduce();
     remember(link`ask`, { collection: choice.names });
   });
-  const box = composer({ picker, documents, filter: conversation?.filter, onAsk: ask, onStop: () => answering.abort() });
+  const box = composer({ picker, documents, filter: conversation?.filter, mayAct, onAsk: ask, onStop: () => answering.abort() });
 
   function addTurn(question) {
     const turn = new Turn(question, choice, pane, () => {

@@ -36,6 +36,13 @@ class Echo:
         return Result(output=Hits(hits=[], notices=[f"About {query}. " * 100]), summary=f"Found {query}")
 
 
+class NoOutside(frozenset):
+    offered, proposal = (), None
+
+    def note_reading(self, result):
+        pass
+
+
 @pytest.fixture(scope="module")
 def served():
     with ScriptedLLM(context=1500) as server, closing(LLM(AnsweringSettings(llm_url=server.url))) as llm:
@@ -49,7 +56,13 @@ def run(served):
         server.play(*script)
         reach, toolbox = Reach(SimpleNamespace(id=1)), Echo()
         run = Loop(
-            "Why?", reach, (SEARCH, READ_DOCUMENT), toolbox=toolbox, llm=llm, budgets=AgentSettings(**budgets)
+            "Why?",
+            reach,
+            (SEARCH, READ_DOCUMENT),
+            toolbox=toolbox,
+            outside=NoOutside(),
+            llm=llm,
+            budgets=AgentSettings(**budgets),
         )
         run.statuses = [
             step.status for step in run.take_steps({"query": "why"}, cancelled or threading.Event())
