@@ -40,7 +40,7 @@ class Check(Body):
     """What the text answers. With it, a bare answer such as "For 45 days." is checked as a statement."""
     strict: bool = False
     """Let fewer unsupported sentences through, at the price of refusing more supported ones."""
-    collection: Text | None = Field(None, examples=[None])
+    collection: Annotated[Text | None, Field(examples=[None])] = None
     """Read the text and the evidence with this collection's glossary."""
 
 

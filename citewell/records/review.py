@@ -24,15 +24,15 @@ class GlossaryEntry:
 class ReviewItem:
     """An answer that was sent to the owner, or one of their own. `id` is the answer's.
 
-    If it drew on a document that the owner cannot read, it is `removed`: those sentences and the correction
-    are markers. `suite_id` and `approved_id` are the suite with its case, and its approved answer.
+    If it drew on anything that the owner cannot read, it is `removed`: those sentences and the correction are
+    markers. `suite_id` and `approved_id` are the suite with its case, and its approved answer.
     """
 
     id: str
     asker: str
     asked_at: datetime
     question: str
-    status: Literal["answered", "abstained"]
+    status: Literal["answered", "abstained", "awaiting_approval"]
     sentences: tuple[Sentence, ...]
     reason: str | None
     narrowed: bool

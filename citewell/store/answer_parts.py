@@ -31,7 +31,7 @@ _PLAIN_ANSWER: Final = frozenset(
 _PLAIN_TRACE: Final = frozenset(
     {"prompt_version", "checker", "prompt_tokens", "completion_tokens", "sources_removed"}
 )
-_MARKER: Final = Sentence(text=REMOVED, verdict="unsupported", score=0.0, citations=(), kind="removed")
+MARKER: Final = Sentence(text=REMOVED, verdict="unsupported", score=0.0, citations=(), kind="removed")
 
 _ANSWER = TypeAdapter(Answer)
 _TRACE = TypeAdapter(Trace)
@@ -103,7 +103,7 @@ def join_answer(kept: Json, found: Json) -> Answer:
     fields = {"text": "", "reason": None, "sentences": [], "withheld": [], **kept, **found}
     for name in ("sentences", "withheld"):
         fields[name] = [
-            found[key] | {"conflicts": found.get(f"conflicts/{key}", ())} if key in found else _MARKER
+            found[key] | {"conflicts": found.get(f"conflicts/{key}", ())} if key in found else MARKER
             for key in _listed(kept, name)
         ]
     fields["values"] = [
@@ -175,7 +175,7 @@ def _pointer(key: str) -> str:
 
 def _with_single_markers(sentences: Iterable[Sentence]) -> tuple[Sentence, ...]:
     runs = groupby(sentences, lambda sentence: sentence.kind == "removed")
-    return tuple(sentence for removed, run in runs for sentence in ([_MARKER] if removed else run))
+    return tuple(sentence for removed, run in runs for sentence in ([MARKER] if removed else run))
 
 
 def _flagged(sentence: Sentence) -> str:

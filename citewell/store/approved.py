@@ -22,7 +22,7 @@ NARROWED = "It draws on {}, which not everyone here may read, so it is restricte
 
 @dataclass(frozen=True)
 class _Source:
-    """A version, and the lists that a reader of it must be in, less those that keep none of ours out."""
+    """A version of a document or table, and the lists of its readers that may keep some of ours out."""
 
     version_id: int
     name: str
@@ -52,6 +52,8 @@ def save(
         if readers is KEEP:
             pieces = [*copied_from, *({each} for each in (found.stored.version_ids if found else ()))]
             closed = _closed(connection, grant.id, pieces)
+            if found and any(c.kind == "tool" for each in found.item.sentences for c in each.citations):
+                closed.append(_Source(0, "an outside tool", [[]]))
         if lists := [each for source in closed for each in source.lists]:
             readers = list(reduce(in_both, [*_readers_now(connection, caller, grant.id, name), *lists]))
         upload = uploads.Upload(
@@ -78,22 +80,27 @@ def _name(question: str) -> str:
 
 def _closed(connection: Connection, collection_id: int, pieces: Sequence[set[int]]) -> list[_Source]:
     sources = {each.version_id: each for each in _sources(connection, collection_id, set().union(*pieces))}
-    # What is no document's version, such as rows that a database showed to one person, is for no one else.
-    holders = (
-        [sources.get(each, _Source(each, "a database", [[]])) for each in sorted(piece)] for piece in pieces
-    )
+    holders = ([sources[each] for each in sorted(piece) if each in sources] for piece in pieces)
     return [source for each in holders if all(source.lists for source in each) for source in each]
 
 
 def _sources(connection: Connection, collection_id: int, version_ids: set[int]) -> Iterator[_Source]:
+    """A database's rows that a rule chose for one person are for no one else."""
     rows = connection.execute(
-        """WITH audiences AS (
+        """WITH read AS (
+               SELECT v.id, d.collection_id, d.name, d.readers, v.past_readers
+               FROM versions v JOIN documents d ON d.key = v.document_key
+               UNION ALL
+               SELECT t.id, b.collection_id, b.name,
+                      CASE WHEN t.principals = '{}' THEN b.readers ELSE '{}' END, '{}'
+               FROM table_versions t JOIN databases b ON b.id = t.database_id),
+           audiences AS (
                SELECT c.id, c.readers || c.writers || ('user:' || u.name) AS audience
                FROM collections c JOIN users u ON u.id = c.owner_id)
-           SELECT v.id, d.name, d.readers, v.past_readers, theirs.audience AS theirs, ours.audience AS ours
-           FROM versions v JOIN documents d ON d.key = v.document_key
-           JOIN audiences theirs ON theirs.id = d.collection_id JOIN audiences ours ON ours.id = %s
-           WHERE v.id = ANY(%s::bigint[])""",
+           SELECT read.*, theirs.audience AS theirs, ours.audience AS ours
+           FROM read JOIN audiences theirs ON theirs.id = read.collection_id
+           JOIN audiences ours ON ours.id = %s
+           WHERE read.id = ANY(%s::bigint[])""",
         (collection_id, list(version_ids)),
     )
     for row in rows:

@@ -1,14 +1,15 @@
 """The answers that a collection's owner may review: those sent to them, and their own."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from psycopg import sql
 
-from citewell.records.answers import REMOVED
+from citewell.records.answers import REMOVED, Answer
 from citewell.records.review import ReviewItem, Waiting
 from citewell.store import answers, collections
 from citewell.store.access import Caller, readable
+from citewell.store.answer_parts import MARKER
 from citewell.store.collections import Grant
 from citewell.store.database import Connection, Database, missing, parse_id
 
@@ -112,7 +113,25 @@ def _select(
     )
     rows = connection.execute(query, {"name": grant.name}).fetchall()
     stored = answers.load(connection, caller, [row.id for row in rows])
-    return [Reviewed(_item(row, stored[row.id]), stored[row.id]) for row in rows if row.id in stored]
+    shown = {
+        key: _without_tools(each) if each.asker_id != caller.id else each for key, each in stored.items()
+    }
+    return [Reviewed(_item(row, shown[row.id]), shown[row.id]) for row in rows if row.id in shown]
+
+
+def _used_outside_tool(answer: Answer) -> bool:
+    """Only an outside tool has a dot in its name. Where the steps are hidden, a citation may still tell."""
+    kinds = {citation.kind for sentence in answer.sentences for citation in sentence.citations}
+    return "tool" in kinds or any("." in step.tool for step in answer.steps)
+
+
+def _without_tools(stored: answers.Stored) -> answers.Stored:
+    """What an outside tool told the asker is theirs alone, and so is all that was written after it."""
+    answer = stored.answer
+    if not _used_outside_tool(answer):
+        return stored
+    sentences = (MARKER,) * bool(answer.sentences)
+    return replace(stored, answer=replace(answer, sentences=sentences, reason=REMOVED))
 
 
 def _item(row: Any, stored: answers.Stored) -> ReviewItem:

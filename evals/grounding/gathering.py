@@ -96,7 +96,9 @@ def gather(setting: Setting, *, recent: int, rated: bool) -> None:
             derived = derive_case(
                 connection, real.stored, real.feedback, "rated" if real.feedback else "asked"
             )
-            private_to = None if real.feedback and real.feedback.share else real.stored.asker_id
+            # A rewritten question repeats those before it, which were not shared.
+            is_shared = real.feedback and real.feedback.share and derived.case.question == derived.typed
+            private_to = None if is_shared else real.stored.asker_id
             derived = replace(derived, answer_id=real.stored.answer.id, private_to=private_to)
             found.setdefault(derived.case.id, derived)
         in_baseline = _baseline(connection, suite) if recent else {}

@@ -10,7 +10,7 @@ import { approveAnswer, editTerm, makeCase } from "./fixes.js";
 import { Prose } from "./prose.js";
 
 const RATINGS = { up: ["good", "Rated up"], down: ["bad", "Rated down"] };
-const HIDDEN = "The asker's correction is hidden too, since it may repeat that document.";
+const HIDDEN = "The asker's correction is hidden too, since it may repeat what was removed.";
 
 export function reviewItem(item, collection, pane, changed) {
   const act = (label, action, picture) =>

@@ -2,11 +2,12 @@
 
 import uuid
 from contextlib import closing
+from types import SimpleNamespace
 
 import psycopg
 import pytest
 
-from citewell import Answer, Forbidden, Hit, Invalid, NotFound, Sentence, Span, Trace
+from citewell import Answer, Forbidden, Hit, Invalid, NotFound, Sentence, Span, Step, Trace
 from citewell.records.answers import REMOVED
 from citewell.records.conversations import QuestionScope
 from citewell.records.documents import KEEP
@@ -15,6 +16,7 @@ from citewell.store import answers, approved, citation_counts, documents, feedba
 from citewell.store.access import Caller
 from citewell.store.answer_parts import Basis
 from citewell.store.database import Database
+from evals.grounding.gathering import gather
 from evals.review.cases import add_case
 from tests.citewell.store.test_migrate import migrate_to
 
@@ -34,7 +36,7 @@ def span(document):
     return Span(**place, version=1, start=0, end=1, quote=f"{document.name} text")
 
 
-def ask(store, caller, question, *cited, collection="c", nearest=(), **fields):
+def ask(store, caller, question, *cited, collection="c", nearest=(), given=(), **fields):
     """Store an answer that quotes these documents, or a decline."""
     said = [Sentence(text=span(d).quote, verdict="supported", score=1, citations=(span(d),)) for d in cited]
     hits = tuple(Hit(**vars(span(each)), score=1, metadata={}) for each in nearest)
@@ -54,7 +56,15 @@ def ask(store, caller, question, *cited, collection="c", nearest=(), **fields):
     )
     with store.database.system() as connection:
         trace = Trace(sources=hits, draft="A draft.")
-        answers.save(connection, caller, answer, trace, Basis(), scope=QuestionScope(), collection=collection)
+        answers.save(
+            connection,
+            caller,
+            answer,
+            trace,
+            Basis(frozenset(given)),
+            scope=QuestionScope(),
+            collection=collection,
+        )
     return answer.id
 
 
@@ -153,6 +163,15 @@ def test_a_shared_answer_has_no_text_of_a_hidden_or_deleted_document(store, owne
     assert store.column("SELECT count(*) FROM cases UNION ALL SELECT count(*) FROM reviewed") == [0, 0]
 
 
+def test_what_an_outside_tool_told_the_asker_is_not_shared(store, owner, asker):
+    step = Step(number=1, tool="crm.find", arguments={}, status="done", summary="", needless=False, seconds=1)
+    rate(
+        store, asker, ask(store, asker, "Who?", add(store, owner, "handbook"), steps=(step,)), correction="Bo"
+    )
+    [item] = items(store, owner)
+    assert ([each.text for each in item.sentences], item.correction) == ([REMOVED], REMOVED)
+
+
 def test_an_answer_across_collections_goes_to_the_owners_that_it_concerns(store, owner, asker):
     other, bystander = store.user("other"), store.user("bystander")
     store.collection(other, "legal", readers=["group:hr"])
@@ -244,6 +263,28 @@ def test_an_approved_answer_is_for_those_who_may_read_what_it_draws_on(store, ow
         approve(store, asker)
 
 
+@pytest.mark.parametrize(
+    ("readers", "principals", "expected"),
+    [
+        (None, [], None),
+        (["user:owner", "group:hr"], [], ("user:owner", "group:hr")),
+        (None, ["user:owner"], ()),
+    ],
+)
+def test_an_approved_answer_keeps_the_readers_of_a_databases_rows(
+    store, owner, readers, principals, expected
+):
+    store.column(
+        """INSERT INTO databases VALUES (DEFAULT, 1, 'shop', '', '', %s, '{}', '{"*": ""}') RETURNING id""",
+        readers,
+    )
+    rows = store.column(
+        "INSERT INTO table_versions VALUES (DEFAULT, 1, '', 't', '', %s) RETURNING id", principals
+    )
+    rate(store, owner, answer_id := ask(store, owner, "?", add(store, owner, "handbook"), given=rows))
+    assert approve(store, owner, answer_id).readers == expected
+
+
 def test_a_rating_shared_before_there_was_a_review_keeps_its_comment_private(database_url, monkeypatch):
     migrate_to(16, database_url, monkeypatch)
     with psycopg.connect(database_url) as connection:
@@ -260,3 +301,11 @@ def test_a_rating_shared_before_there_was_a_review_keeps_its_comment_private(dat
     with closing(Database(database_url)) as database:
         [item] = review.latest(database, Caller(id=1, name="owner"), "c", declines=True, done=False, limit=9)
     assert (item.question, item.correction, item.comment) == ("shared", "25", "")
+
+
+def test_a_suite_that_gathers_ratings_does_not_show_the_questions_before_a_shared_one(store, owner, asker):
+    rate(store, asker, ask(store, asker, "And then?", rewritten_question="Am I fired? And then?"))
+    rate(store, asker, ask(store, asker, "Alone?"))
+    suite = suites.put(store.database, owner, "c", "s", kind="grounding", fields={}, given=None)
+    gather(SimpleNamespace(suite=suite, caller=owner, database=store.database), recent=0, rated=True)
+    assert [case.question for case in suites.list_cases(store.database, owner, suite.id)] == ["Alone?"]
