@@ -56,7 +56,10 @@ def _best_graph(network: Network, scratch: Path, *, int8: bool) -> tuple[Path, s
         raise ValueError(f"the exported graph's output is off by {error:.1%}")
     if not int8:
         return full, "onnx", None
-    small = _save(quantize(full, network.encoded(samples.CALIBRATION)), scratch / "int8")
+    small = _save(
+        quantize(full, network.encoded(samples.CALIBRATION), by_token=network.task == "embed"),
+        scratch / "int8",
+    )
     if not (error := error_of(small)) <= INT8_TOLERANCE:
         return full, "onnx", f"runs in 32 bits, as its output in 8 bits is off by {error:.0%}"
     return small, "onnx-int8", None

@@ -25,7 +25,8 @@ from index.inference.weights import Weights, download_weights, local_weights
 
 log = logging.getLogger(__name__)
 
-EXPORT_FORMAT = 1  # Raise this when a change to the export should redo the cached ones.
+# Raise a task's number when a change to the export should redo the cached ones.
+EXPORT_FORMATS: dict[Task, int] = {"embed": 2, "classify": 1, "extract": 1, "first_token": 1}
 PACKAGES = Path(__file__).parents[2]
 
 _loading: defaultdict[tuple[str, Task], threading.Lock] = defaultdict(threading.Lock)
@@ -152,7 +153,7 @@ def _home(name: str, cache_dir: Path) -> Path:
 
 
 def _export_folder(home: Path, weights: Weights, task: Task, int8: bool) -> Path:
-    return home / f"{weights.revision[:12]}-{task}-{'int8' if int8 else 'float'}-{EXPORT_FORMAT}"
+    return home / f"{weights.revision[:12]}-{task}-{'int8' if int8 else 'float'}-{EXPORT_FORMATS[task]}"
 
 
 def _torch_runtime(setting: str) -> str | None:
