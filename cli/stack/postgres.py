@@ -1,4 +1,4 @@
-"""How is a private Postgres made and run, by an ordinary user or by root?"""
+"""Makes and runs a private Postgres, for an ordinary user or for root."""
 
 import os
 import pwd
@@ -115,7 +115,7 @@ def prepare_postgres(settings: StackSettings) -> Postgres:
     home = Home(settings.home)
     program = programs.postgres(data_major(home) or programs.POSTGRES_MAJOR)
     if os.geteuid() == 0:
-        _let_postgres_through(home.path, program.prefix(settings))
+        let_postgres_through(home.path, program.prefix(settings))
     server = Postgres(program.bin(settings), home.database, free_port(), secret(home.password))
     if data_major(home) is None:
         _initialise(server)
@@ -125,23 +125,32 @@ def prepare_postgres(settings: StackSettings) -> Postgres:
     return server
 
 
-def _let_postgres_through(home: Path, prefix: Path) -> None:
+def let_postgres_through(home: Path, prefix: Path) -> None:
     """Let others pass through the home, though not list it. No folder above it is ever changed."""
     check_reachable(home, prefix)
     home.chmod(home.stat().st_mode | stat.S_IXGRP | stat.S_IXOTH)
+
+
+def can_run(prefix: Path) -> bool:
+    """Whether the user that Postgres runs as could get to programs in this folder."""
+    return os.geteuid() != 0 or _closed_above(prefix, set()) is None
 
 
 def check_reachable(home: Path, prefix: Path) -> None:
     """Check that a user other than root could get to a home's data and to Postgres's programs."""
     ours = set() if home.resolve() == Path.home().resolve() else {home, home.resolve()}
     for path in (home / "postgres", prefix):
-        for folder in sorted({*path.parents, *path.resolve().parents} - ours):
-            if folder.exists() and not folder.stat().st_mode & stat.S_IXOTH:
-                raise Invalid(
-                    f"Postgres cannot run as root, and other users cannot enter {folder}. Set CITEWELL_HOME "
-                    "to a folder outside it, such as /var/lib/citewell, or run as an ordinary user.",
-                    code="home_unreachable",
-                )
+        if folder := _closed_above(path, ours):
+            raise Invalid(
+                f"Postgres cannot run as root, and other users cannot enter {folder}. Set CITEWELL_HOME "
+                "to a folder outside it, such as /var/lib/citewell, or run as an ordinary user.",
+                code="home_unreachable",
+            )
+
+
+def _closed_above(path: Path, ignored: set[Path]) -> Path | None:
+    above = sorted({*path.parents, *path.resolve().parents} - ignored)
+    return next((each for each in above if each.exists() and not each.stat().st_mode & stat.S_IXOTH), None)
 
 
 def _initialise(server: Postgres) -> None:

@@ -13,6 +13,7 @@ from citewell.errors import Unavailable
 from citewell.settings import Settings
 from cli.stack.connection import local_stack
 from cli.stack.home import Home
+from cli.stack.postgres import can_run
 from cli.stack.presence import Running
 from cli.stack.supervisor import children
 
@@ -48,7 +49,7 @@ def scratch_settings(settings: Settings, home: Path | None = None) -> Iterator[S
             home = Path(tempfile.mkdtemp(prefix="citewell-bench-", dir="/var/tmp"))
             cleanup.callback(shutil.rmtree, home, ignore_errors=True)
         programs = settings.programs_dir or settings.home / "programs"
-        if not programs.exists():
+        if not (programs.exists() and can_run(programs)):
             programs = home.absolute() / "programs"
         yield settings.model_copy(update=_APART | {"home": home.absolute(), "programs_dir": programs})
 

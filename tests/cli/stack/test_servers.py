@@ -5,8 +5,11 @@ import psycopg
 import pytest
 
 from citewell.errors import Invalid, Unavailable
+from citewell.settings import Settings
 from citewell.settings.stack import StackSettings
+from cli.commands.fetch import fetch
 from cli.stack.postgres import prepare_postgres
+from cli.stack.scratch import scratch_settings
 from cli.stack.valkey import check_broker
 
 
@@ -37,3 +40,19 @@ def test_root_is_told_of_a_home_that_postgres_cannot_reach(home, monkeypatch):
     with pytest.raises(Invalid, match="cannot enter"):
         prepare_postgres(StackSettings(home=home / "inner"))
     assert stat.S_IMODE(home.stat().st_mode) == 0o700
+
+
+def test_a_benchmark_run_by_root_shares_the_programs_only_once_fetch_has_opened_their_home(home, monkeypatch):
+    monkeypatch.setattr(os, "geteuid", lambda: 0)
+    monkeypatch.setattr("citewell.programs.Program._install", lambda *_: None)
+    monkeypatch.setattr("cli.stack.lifecycle.download_models", lambda _: None)
+    monkeypatch.delenv("CITEWELL_PROGRAMS_DIR")
+    monkeypatch.setenv("CITEWELL_HOME", str(home))
+    (home / "programs").mkdir()
+    with scratch_settings(Settings()) as apart:
+        assert apart.programs_dir == apart.home / "programs"
+    assert stat.S_IMODE(home.stat().st_mode) == 0o700
+    fetch()
+    assert stat.S_IMODE(home.stat().st_mode) == 0o711
+    with scratch_settings(Settings()) as apart:
+        assert apart.programs_dir == home / "programs"
