@@ -116,7 +116,7 @@ class Follower:
             with self._state:
                 replica = self._replica
                 busy = replica is not None and (replica.loading or replica.rebuilding)
-                pause = 0 if replica and replica.loading else TEND_SECONDS if busy else REST_SECONDS
+                pause = TEND_SECONDS if busy else REST_SECONDS
                 self._state.wait_for(lambda: self._asked or self._stop.is_set(), pause)
                 leaving = self._stop.is_set() or self._unloading
                 working, self._asked = (self._asked or busy) and not leaving, False
@@ -175,6 +175,7 @@ class Follower:
         replica.fetch_vectors()
         self._publish(replica.view())
         if replica.tend():
+            replica.fetch_vectors()
             self._publish(replica.view())
         if time.monotonic() - self._saved_at > SAVE_SECONDS:
             replica.save()

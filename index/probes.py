@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from citewell.settings import Settings
 from citewell.store.database import Database
 from index import sources
@@ -58,12 +56,11 @@ class Prober:
 
     def _foreign_share(self, source: Source, view: View, readable: Scope, embedder: Embedder) -> float:
         """Of what the caller may read. Sampled again when that, or the number of changes, has doubled."""
-        ids, key = view.catalog.select(readable).ids, (source.key, readable.digest)
-        stage = (len(ids).bit_length(), view.change.bit_length())
+        selection, key = view.catalog.select(readable), (source.key, readable.digest)
+        stage = (selection.count.bit_length(), view.change.bit_length())
         known = self._foreign.get(key)
         if known is None or known[0] != stage:
-            sample = ids[np.linspace(0, len(ids) - 1, min(SAMPLE_CHUNKS, len(ids)), dtype=int)]
-            texts = [text for _, _, text in sources.texts(self._database, sample)]
+            texts = [text for _, _, text in sources.texts(self._database, selection.spread(SAMPLE_CHUNKS))]
             if len(self._foreign) >= REMEMBERED_SAMPLES:
                 self._foreign.clear()
             known = self._foreign[key] = (stage, foreign_share(embedder.tokenizer, texts))

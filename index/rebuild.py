@@ -1,35 +1,37 @@
-"""One rebuild of FAISS segments, waiting for the builder's thread or running on it."""
+"""The making of one FAISS segment, waiting for the builder's thread or running on it."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import CancelledError, Executor
-from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from index.selection import Selection
+from index.embedder import Vectors
+from index.selection import Ids
 
 if TYPE_CHECKING:
-    from index.vectors.faiss_index import FaissIndex
     from index.vectors.segments import Segment
 
 
 class Rebuild:
-    """`new` will be the one segment that replaces `old`."""
+    """`new` will be the one segment of these `parts`, and replaces `old`."""
 
     def __init__(
-        self, builder: Executor, index: "FaissIndex", old: Sequence["Segment"], served: Selection
+        self, builder: Executor, folder: Path, parts: Iterable[tuple[Ids, Vectors]], old: Sequence["Segment"]
     ) -> None:
         self.old = old
         self._stop = threading.Event()
-        self._build: Callable[[], Segment] | None = partial(index.rebuild, old, served, self._stop)
-        self.new = builder.submit(self._run)
+        self._parts: Iterable[tuple[Ids, Vectors]] | None = parts
+        self.new = builder.submit(self._run, folder)
 
     def cancel(self) -> None:
         """Let go of the segments now: an executor holds even a cancelled call until its turn comes."""
         self._stop.set()
-        self.old, self._build = (), None
+        self.old, self._parts = (), None
 
-    def _run(self) -> "Segment":
-        if (build := self._build) is None:
+    def _run(self, folder: Path) -> "Segment | None":
+        from index.vectors import faiss_index
+
+        if (parts := self._parts) is None:
             raise CancelledError
-        return build()
+        return faiss_index.build_segment(folder, parts, self._stop)

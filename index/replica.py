@@ -3,6 +3,7 @@
 import logging
 import shutil
 import threading
+import time
 from concurrent.futures import CancelledError, Executor, Future
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from citewell.errors import Unavailable
 from citewell.store.database import Database
 from index import snapshot, sources
 from index.keyword.bm25 import KeywordIndex, KeywordView
@@ -24,8 +26,10 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-# What a chunk costs in memory beside its vector: its links in the graph, and its ids.
-CHUNK_BYTES = 300
+# More new vectors than this are coded by the builder as they come from Postgres, and never held in memory.
+STREAMED_FROM = 250_000
+# After a segment could not be written, as on a full disk.
+RETRY_SECONDS = 60
 # What an open collection costs however small: a thread and the maps of its files.
 OPEN_BYTES = 2 << 20
 
@@ -66,13 +70,17 @@ class Replica:
         self._dimensions = source.generation.recipe.dimensions
         self._change, self._catalog, self._faiss = 0, Catalog(), self._empty_faiss()
         self._unfetched = NO_IDS
+        # Those that the builder is fetching.
+        self._streamed = NO_IDS
         self._rebuild: Rebuild | None = None
+        self._build_after = 0.0
         self._graph: Future[bool] | None = None
         self._unsaved = False
         # The keyword index may be ahead of the snapshot, so the first changes may be ones that it has seen.
-        self._replaying = (folder / snapshot.STATE).exists() and self.intact
-        if self._replaying:
-            self._restore(snapshot.load(folder))
+        saved = snapshot.load(folder) if self.intact else None
+        self._replaying = saved is not None
+        if saved:
+            self._restore(saved)
         else:
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir()
@@ -84,14 +92,16 @@ class Replica:
 
     @property
     def loading(self) -> bool:
-        return len(self._unfetched) > 0
+        return len(self._unfetched) + len(self._streamed) > 0
 
     @property
     def rebuilding(self) -> bool:
         return self._rebuild is not None
 
     def view(self) -> View:
-        vectors: VectorIndex = postgres.PostgresIndex(self._around.database, self._source.generation)
+        vectors: VectorIndex = postgres.PostgresIndex(
+            self._around.database, self._source.generation, stands_in=self._faiss is not None
+        )
         notice = None
         if self._faiss and not self.loading:
             vectors = self._faiss
@@ -110,30 +120,33 @@ class Replica:
         self._index_text(changes)
         self._unsaved |= changes.change != self._change
         self._change, self._catalog, self._replaying = changes.change, catalog, False
-        if len(catalog.ids) * (2 * self._dimensions + CHUNK_BYTES) > self._around.memory:
-            self._faiss, self._unfetched = None, NO_IDS
+        if self._faiss and self._coded_size() > self._around.memory:
+            self.abandon()
+            self._faiss, self._rebuild, self._unfetched, self._streamed = None, None, NO_IDS, NO_IDS
         if self._faiss:
-            self._unfetched = np.union1d(self._unfetched, self._faiss.lacking(changes.served.ids))
+            lacking = self._faiss.lacking(changes.served.everything.ids)
+            self._unfetched = np.sort(np.concatenate([self._unfetched, lacking]), kind="stable")
+            self._unfetched = self._unfetched[np.diff(self._unfetched, prepend=-1) > 0]
 
     def fetch_vectors(self) -> None:
-        """Load one batch. A chunk that has no vector yet will be named by a later change."""
-        if self._faiss and self.loading:
-            found = sources.vectors(self._around.database, self._unfetched[: sources.BATCH], self._dimensions)
-            self._faiss = self._faiss.adding(*found, busy=self._rebuild.old if self._rebuild else ())
-            self._unfetched = self._unfetched[sources.BATCH :]
-            self._unsaved |= len(found[0]) > 0
+        """Unless there are enough for the builder. A chunk with no vector yet is named by a later change."""
+        if self._faiss and not len(self._streamed) and len(self._unfetched) <= STREAMED_FROM:
+            busy = self._rebuild.old if self._rebuild else ()
+            for found in sources.vectors_in_batches(self._around.database, self._unfetched, self._dimensions):
+                self._faiss = self._faiss.adding(*found, busy=busy)
+                self._unsaved |= len(found[0]) > 0
+            self._unfetched = NO_IDS
 
     def tend(self) -> bool:
-        """Swap in a finished rebuild, and start the next one that is due. True if there was a swap."""
-        builder, served = self._around.builder, self._catalog.everything
-        finished = self._rebuild is not None and self._rebuild.new.done()
-        if self._rebuild and finished:
-            self._faiss = self._faiss and self._faiss.swapping(self._rebuild.old, self._rebuild.new.result())
-            self._rebuild, self._unsaved = None, True
+        """Swap in a finished segment, and start the next one that is due. True if one had finished."""
         if self._faiss is None:
             self._tend_graph()
-        elif not self._rebuild and not self.loading and (due := self._faiss.due_for_rebuild(served)):
-            self._rebuild = Rebuild(builder, self._faiss, due, served)
+            return False
+        finished = self._rebuild is not None and self._rebuild.new.done()
+        if self._rebuild and finished:
+            self._faiss = self._swapped(self._faiss, self._rebuild)
+        if not self._rebuild and time.monotonic() > self._build_after:
+            self._rebuild = self._next_rebuild(self._faiss)
         return finished
 
     def save(self) -> None:
@@ -156,17 +169,44 @@ class Replica:
         if self._rebuild:
             self._rebuild.cancel()
 
+    def _coded_size(self) -> int:
+        from index.vectors.coded import bytes_per_vector
+
+        return self._catalog.size + self._catalog.count * bytes_per_vector(self._dimensions)
+
+    def _swapped(self, index: "FaissIndex", rebuild: Rebuild) -> "FaissIndex":
+        try:
+            index = index.swapping(rebuild.old, rebuild.new.result())
+            # A change meanwhile may have named some of them again.
+            self._unfetched, self._unsaved = index.lacking(self._unfetched), True
+        except (OSError, Unavailable) as error:
+            log.warning("The vectors of %r cannot be coded for now: %s", self._source.name, error)
+            self._unfetched = np.union1d(self._unfetched, self._streamed)
+            self._build_after = time.monotonic() + RETRY_SECONDS
+        self._rebuild, self._streamed = None, NO_IDS
+        return index
+
+    def _next_rebuild(self, index: "FaissIndex") -> Rebuild | None:
+        from index.vectors.faiss_index import MAX_SEGMENT
+
+        served = self._catalog.everything
+        if len(self._unfetched) > STREAMED_FROM:
+            self._streamed, self._unfetched = np.split(self._unfetched, [MAX_SEGMENT])
+            parts = sources.vectors_in_batches(self._around.database, self._streamed, self._dimensions)
+            return Rebuild(self._around.builder, self.folder, parts, ())
+        if due := index.due_for_rebuild(served):
+            return Rebuild(self._around.builder, self.folder, index.still_served(due, served), due)
+        return None
+
     def _index_text(self, changes: Changes) -> None:
         """Only where chunks differ: an edit of readers or metadata, or new vectors, needs no write."""
-        old, new = self._catalog, changes.served
-        was = np.isin(old.documents, changes.documents)
-        gone = old.documents[was][~new.everything.admits(old.ids[was])]
-        rewritten = np.union1d(gone, new.documents[~old.everything.admits(new.ids)])
+        old, new = self._catalog.part(changes.documents), changes.served
+        rewritten = old.differences(new)
         if self._replaying:
             self._keywords.remove(np.union1d(rewritten, np.setdiff1d(changes.documents, new.documents)))
         else:
-            self._keywords.remove(np.intersect1d(rewritten, old.documents[was]))
-        for chunk in sources.texts(self._around.database, new.ids[np.isin(new.documents, rewritten)]):
+            self._keywords.remove(np.intersect1d(rewritten, old.documents))
+        for chunk in sources.texts(self._around.database, new.part(rewritten).everything.ids):
             if self._stop.is_set():
                 raise CancelledError
             self._keywords.add(*chunk)
@@ -178,7 +218,7 @@ class Replica:
                 log.warning("pgvector's graph for %r was not built: %s", self._source.name, error)
             if error or not self._graph.result():
                 self._graph = None
-        elif not self._graph and len(self._catalog.ids) >= postgres.GRAPH_FROM:
+        elif not self._graph and self._catalog.count >= postgres.GRAPH_FROM:
             build = (postgres.build_graph, self._around.database, self._source.generation, self._stop)
             self._graph = self._around.builder.submit(*build)
 
@@ -193,8 +233,8 @@ class Replica:
     def _restore(self, saved: snapshot.Snapshot) -> None:
         self._change, self._catalog = saved.change, saved.catalog
         if self._faiss:
-            from index.vectors.segments import Segment
+            from index.vectors.faiss_index import read_segment
 
-            segments = tuple(Segment.read(ids, path) for path, ids in saved.segments.items())
+            segments = tuple(read_segment(ids, path) for path, ids in saved.segments.items())
             self._faiss = replace(self._faiss, segments=segments)
-            self._unfetched = self._faiss.lacking(saved.catalog.ids)
+            self._unfetched = self._faiss.lacking(saved.catalog.everything.ids)

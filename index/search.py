@@ -153,7 +153,7 @@ class Searcher:
                 scope = readable = self._scopes.of(caller, source, None, view.change)
                 if narrowed is not None:
                     scope = self._scopes.of(caller, source, narrowed, view.change)
-                own = replace(view, keywords=view.keywords.hiding(readable))
+                own = replace(view, keywords=view.keywords.hiding(readable, view.catalog.select(readable)))
                 visible.append(Searched(source, own, readable))
                 selections.append(view.catalog.select(scope))
         return visible, selections

@@ -1,4 +1,8 @@
-"""Which chunks a collection serves, and which of them one search may look at."""
+"""Which chunks a collection serves, and which of them one search may look at.
+
+A document's chunks get consecutive ids, so both are kept as runs of ids. Their memory, and the work of
+following a change, then grow with the number of documents and not with that of chunks.
+"""
 
 import hashlib
 import threading
@@ -18,8 +22,8 @@ NO_IDS: Ids = np.empty(0, np.int64)
 MAX_OVERFETCH = 1000
 # Allowed chunks are seldom spread evenly through a ranking, so ask for half as many again.
 OVERFETCH_MARGIN = 1.5
-# Memory for remembered selections, for each chunk served: 7 that allow nearly all, or some 60 narrow ones.
-SELECTION_BYTES = 64
+# Memory for remembered selections, for each chunk served: some 80 of them, where documents are long.
+SELECTION_BYTES = 24
 
 
 def unpack(packed: bytes | None) -> Ids:
@@ -31,8 +35,15 @@ def positions(ordered: Ids, ids: Ids) -> tuple[Ids, Mask]:
     """Where each id stands in a sorted array, and whether it is really there."""
     if not len(ordered):
         return np.zeros(len(ids), np.int64), np.zeros(len(ids), np.bool_)
-    places = np.minimum(np.searchsorted(ordered, ids), len(ordered) - 1)
+    places = np.minimum(ordered.searchsorted(ids), len(ordered) - 1)
     return places, ordered[places] == ids
+
+
+def spelt_out(starts: Ids, stops: Ids) -> Ids:
+    """Every number from each start up to its stop."""
+    lengths = stops - starts
+    numbers: Ids = np.repeat(stops - lengths.cumsum(), lengths) + np.arange(lengths.sum())
+    return numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,65 +62,130 @@ class Scope:
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """The sorted ids of the chunks that a search may return, and their share of those served."""
+    """The chunks that a search may return, the keys of their documents, and their share of those served.
 
-    ids: Ids
+    `edges` ascend: the first id of a run, the id after its last, the first of the next run, and so on.
+    """
+
+    edges: Ids
+    documents: Ids
     share: float
 
+    @cached_property
+    def count(self) -> int:
+        return int(self.edges[1::2].sum() - self.edges[::2].sum())
+
+    @property
+    def ids(self) -> Ids:
+        """In order. This takes time and memory for each chunk."""
+        return spelt_out(self.edges[::2], self.edges[1::2])
+
     def admits(self, ids: Ids) -> Mask:
-        return positions(self.ids, ids)[1]
+        return (self.edges.searchsorted(ids, "right") & 1).astype(np.bool_)
+
+    def spread(self, most: int) -> Ids:
+        """Up to `most` of the ids, evenly from the first to the last."""
+        places = np.linspace(0, self.count - 1, min(most, self.count), dtype=np.int64)
+        ends = (self.edges[1::2] - self.edges[::2]).cumsum()
+        runs = ends.searchsorted(places, "right")
+        ids: Ids = self.edges[1::2][runs] - (ends[runs] - places)
+        return ids
 
 
 @dataclass(frozen=True, eq=False)
 class Catalog:
-    """The sorted ids of a generation's served chunks, each with its document's key."""
+    """A generation's served chunks, as ascending runs of ids that each belong to one document."""
 
-    ids: Ids = field(default_factory=NO_IDS.copy)
+    starts: Ids = field(default_factory=NO_IDS.copy)
+    stops: Ids = field(default_factory=NO_IDS.copy)
     documents: Ids = field(default_factory=NO_IDS.copy)
     _selections: OrderedDict[bytes, Selection] = field(default_factory=OrderedDict, repr=False)
     _lock: threading.Lock = field(default_factory=threading.Lock, repr=False)
 
+    @classmethod
+    def of(cls, ids: Ids, documents: Ids) -> "Catalog":
+        """From ascending ids, each with its document's key."""
+        if not len(ids):
+            return cls()
+        breaks = (np.diff(ids) != 1) | (np.diff(documents) != 0)
+        first, last = np.append(True, breaks), np.append(breaks, True)
+        return cls(ids[first], ids[last] + 1, documents[first])
+
+    @cached_property
+    def count(self) -> int:
+        return int(self.stops.sum() - self.starts.sum())
+
     @cached_property
     def everything(self) -> Selection:
-        return Selection(self.ids, 1.0)
+        return Selection(_edges(self.starts, self.stops), self.documents, 1.0)
 
     @property
     def size(self) -> int:
         """Bytes of memory, at most."""
-        return self.ids.nbytes + self.documents.nbytes + SELECTION_BYTES * len(self.ids)
+        return 5 * self.starts.nbytes + SELECTION_BYTES * self.count
 
     def select(self, scope: Scope) -> Selection:
-        if not len(self.ids) or (scope.inverted and not len(scope.keys)):
+        if not len(self.starts) or (scope.inverted and not len(scope.keys)):
             return self.everything
-        if (selection := self._selections.get(scope.digest)) is None:
-            ids = self.ids[np.isin(self.documents, scope.keys, invert=scope.inverted)]
-            selection = Selection(ids, len(ids) / len(self.ids))
+        with self._lock:
+            if (selection := self._selections.get(scope.digest)) is not None:
+                self._selections.move_to_end(scope.digest)
+                return selection
+        part = self._keeping(np.isin(self.documents, scope.keys, invert=scope.inverted))
+        selection = Selection(_edges(part.starts, part.stops), part.documents, part.count / self.count)
         self._remember(scope.digest, selection)
         return selection
 
     def documents_of(self, ids: Ids) -> Ids:
-        return self.documents[positions(self.ids, ids)[0]]
+        return self.documents[self.stops.searchsorted(ids, "right")]
+
+    def part(self, documents: Ids) -> "Catalog":
+        """The chunks of these documents."""
+        return self._keeping(np.isin(self.documents, documents))
 
     def replacing(self, documents: Ids, by: "Catalog") -> "Catalog":
         """This catalog with other chunks for those documents. Itself, if they are the same chunks."""
         replaced = np.isin(self.documents, documents)
-        if np.array_equal(self.ids[replaced], by.ids):
+        if not len(self._keeping(replaced).differences(by)):
             return self
-        ids, keys = self.ids[~replaced], self.documents[~replaced]
-        places = np.searchsorted(ids, by.ids)
-        return Catalog(np.insert(ids, places, by.ids), np.insert(keys, places, by.documents))
+        kept = self._keeping(~replaced)
+        places = kept.starts.searchsorted(by.starts)
+        return Catalog(*(np.insert(old, places, new) for old, new in zip(kept.runs, by.runs, strict=True)))
+
+    def differences(self, other: "Catalog") -> Ids:
+        """The keys of the documents whose chunks are not the same in both."""
+        return np.union1d(self._not_in(other), other._not_in(self))
+
+    @property
+    def runs(self) -> tuple[Ids, Ids, Ids]:
+        return self.starts, self.stops, self.documents
+
+    def _not_in(self, other: "Catalog") -> Ids:
+        places, shared = positions(other.starts, self.starts)
+        shared[shared] = other.stops[places[shared]] == self.stops[shared]
+        return self.documents[~shared]
+
+    def _keeping(self, runs: Mask) -> "Catalog":
+        return Catalog(self.starts[runs], self.stops[runs], self.documents[runs])
 
     def _remember(self, digest: bytes, selection: Selection) -> None:
         def size(each: Selection) -> int:
-            # While it lives, the FAISS segments keep a mask for it, of one byte a chunk.
-            return each.ids.nbytes + len(self.ids)
+            # While it lives, the vector segments keep a bit for each chunk, and their own copy of its runs.
+            return 2 * each.edges.nbytes + each.documents.nbytes + self.count // 8
 
         with self._lock:
             self._selections[digest] = selection
-            self._selections.move_to_end(digest)
             held = sum(map(size, self._selections.values()))
-            while held > SELECTION_BYTES * len(self.ids):
+            while held > SELECTION_BYTES * self.count and len(self._selections) > 1:
                 held -= size(self._selections.popitem(last=False)[1])
+
+
+def _edges(starts: Ids, stops: Ids) -> Ids:
+    """Runs that touch become one."""
+    edges = np.stack([starts, stops], axis=1).ravel()
+    kept = np.ones(len(edges), np.bool_)
+    kept[1:-1] = np.repeat(stops[:-1] != starts[1:], 2)
+    return edges[kept]
 
 
 def overfetch(

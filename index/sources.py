@@ -106,7 +106,7 @@ def changes_since(database: Database, source: Source, change: int) -> Changes:
         raise missing("collection", source.name)
     pairs = unpack(row.served).reshape(-1, 2)
     ids, documents = pairs[np.argsort(pairs[:, 0])].T
-    return Changes(row.change, unpack(row.documents), Catalog(ids.copy(), documents.copy()))
+    return Changes(row.change, unpack(row.documents), Catalog.of(ids, documents))
 
 
 def texts(database: Database, ids: Ids) -> Iterator[tuple[int, int, str]]:
@@ -133,6 +133,11 @@ def vectors(database: Database, ids: Ids, dimensions: int) -> tuple[Ids, Vectors
     rows = np.frombuffer(packed or b"", [("id", ">i8"), ("header", ">i4"), ("vector", ">f4", (dimensions,))])
     order = np.argsort(rows["id"])
     return rows["id"][order].astype(np.int64), rows["vector"][order].astype(np.float32)
+
+
+def vectors_in_batches(database: Database, ids: Ids, dimensions: int) -> Iterator[tuple[Ids, Vectors]]:
+    for start in range(0, len(ids), BATCH):
+        yield vectors(database, ids[start : start + BATCH], dimensions)
 
 
 def array(ids: Ids) -> str:

@@ -1,9 +1,10 @@
 """BM25 over one generation's chunks, in a folder of tantivy's."""
 
 import dataclasses
+import functools
 import json
-import zlib
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,14 +14,18 @@ import tantivy
 from numpy.typing import NDArray
 from tantivy import Occur, Query
 
+from index import checksums
 from index.keyword import terms
 from index.keyword.corpus import Corpus, idf
 from index.keyword.query import Wording
-from index.keyword.schema import SCHEMA, Term, term_query
+from index.keyword.schema import SCHEMA, Term, fingerprint, in_documents, term_query
 from index.selection import NO_IDS, Ids, Scope, Selection, overfetch
 
 RESEMBLING = 10
-WRITER_BYTES = 64_000_000
+# Only a first build takes this much. It then writes few segments, and a search pays for each of them.
+WRITER_BYTES = 256_000_000
+# Fingerprints hardly compress, and reading one chunk's means reading its whole block.
+STORE = {"docstore_compression": "none", "docstore_blocksize": 2048}
 # The rarest terms of a pasted page say what it is about, and each further one costs time.
 MAX_TERMS = 64
 # A code is also found through its parts, so as a whole it only tips the balance.
@@ -29,6 +34,8 @@ CODE_WEIGHT = 0.3
 _EXACT = 4096.0
 # Callers with different hidden documents whose counts are kept, until the index next changes.
 REMEMBERED_CORPORA = 64
+
+Hit = tuple[float, tantivy.DocAddress]
 
 
 @dataclass(frozen=True)
@@ -52,14 +59,16 @@ class KeywordView:
     corpus: Corpus
     _corpora: dict[bytes, Corpus] = dataclasses.field(default_factory=dict, repr=False)
 
-    def hiding(self, unreadable: Scope) -> "KeywordView":
+    def hiding(self, unreadable: Scope, readable: Selection) -> "KeywordView":
         """This view for a caller who cannot read the scope's `keys`, whose words then count for nothing."""
         if not len(unreadable.keys):
             return self
         if (corpus := self._corpora.get(unreadable.digest)) is None:
             if len(self._corpora) >= REMEMBERED_CORPORA:
                 self._corpora.clear()
-            corpus = self._corpora[unreadable.digest] = Corpus(self.searcher, unreadable.keys)
+            corpus = self._corpora[unreadable.digest] = self.corpus.without(
+                unreadable.keys, readable.documents
+            )
         return dataclasses.replace(self, corpus=corpus)
 
     def search(
@@ -67,28 +76,26 @@ class KeywordView:
     ) -> Matches:
         """`together` lists all collections being searched, so that a word is equally rare in each."""
         weights, literals = self._weights(wording, together or [self]), self._literals(wording)
-        if not (weights or literals) or not len(selection.ids):
+        if not (weights or literals) or not selection.count:
             return NO_MATCHES
+        total = self.searcher.num_docs
         # A boost puts the weight in the place of the rarity that tantivy would give the term.
-        boosts = {
-            term: weight / idf(self.searcher.doc_freq(*term), self.searcher.num_docs)
-            for term, weight in weights.items()
-        }
+        boosts = {term: weight / idf(self.corpus.in_files(term), total) for term, weight in weights.items()}
         heaviest = max(boosts.values(), default=1.0)
         ranked = _any(
             Query.boost_query(term_query(*term), boost / heaviest) for term, boost in boosts.items()
         )
-        scores = self._best(ranked, selection, depth)
+        hits = self._best(ranked, selection, depth)
         if literals:
             exact = _any(Query.const_score_query(literal, _EXACT) for literal in literals)
-            scores |= self._best(
+            hits |= self._best(
                 Query.boolean_query([(Occur.Must, exact), (Occur.Should, ranked)]), selection, depth
             )
-        if not scores:
+        if not hits:
             return NO_MATCHES
-        ids = np.array(sorted(scores), np.int64)
-        counts, bm25 = np.divmod(np.array([scores[chunk] for chunk in ids.tolist()], np.float64), _EXACT)
-        bm25 = bm25 * heaviest if self.corpus.is_whole else self.corpus.scores(weights, ids)
+        ids, (scores, addresses) = np.array(list(hits), np.int64), zip(*hits.values(), strict=True)
+        counts, bm25 = np.divmod(np.array(scores), _EXACT)
+        bm25 = bm25 * heaviest if self.corpus.is_whole else self.corpus.scores(weights, addresses)
         order = np.lexsort((ids, -bm25, -counts))
         return Matches(ids[order], bm25[order], counts[order].astype(np.int64))
 
@@ -116,9 +123,7 @@ class KeywordView:
         return sum(self.corpus.frequency((field, stem)) for stem in self._stems(field, word))
 
     def _stems(self, field: str, text: str) -> list[str]:
-        if field == "accented":
-            return terms.accented_analyzer(self.language).analyze(text)
-        return terms.analyzer(self.language).analyze(text) if field == "words" else [text]
+        return [text] if field == "codes" else _stems(self.language, field, text)
 
     def _literals(self, wording: Wording) -> list[Query]:
         literals = [
@@ -140,34 +145,31 @@ class KeywordView:
             for stem in self._stems("words", terms.fold(word))
             for slips in range(3)
         )
-        return list(self._best(near, selection, RESEMBLING)) if len(selection.ids) else []
+        return list(self._best(near, selection, RESEMBLING)) if selection.count else []
 
-    def _best(self, query: Query, selection: Selection, depth: int) -> dict[int, float]:
-        scores: dict[int, float] = {}
+    def _best(self, query: Query, selection: Selection, depth: int) -> dict[int, Hit]:
+        """By chunk, best first."""
+        found: dict[int, Hit] = {}
         exhausted = False
 
         def best(limit: int, query: Query = query) -> Ids:
             nonlocal exhausted
             hits = self.searcher.search(query, limit, count=False).hits
-            ids = np.array(
-                self.searcher.fast_field_values("chunk", [address for _, address in hits]), np.int64
-            )
-            scores.update(zip(ids.tolist(), (score for score, _ in hits), strict=True))
+            ids: list[Any] = self.searcher.fast_field_values("chunk", [address for _, address in hits])
+            found.update(zip(ids, hits, strict=True))
             exhausted = len(hits) < limit
-            return ids
+            return np.array(ids, np.int64)
 
         ids = overfetch(best, selection.admits, selection.share, depth)
         if ids is None and exhausted:
-            ids = np.array(list(scores), np.int64)
+            ids = np.array(list(found), np.int64)
             ids = ids[selection.admits(ids)]
         elif ids is None and selection.share == 1:
             ids = best(depth)
         elif ids is None:
-            allowed = Query.const_score_query(
-                Query.term_set_query(SCHEMA, "chunk", selection.ids.tolist()), 0
-            )
+            allowed = Query.const_score_query(in_documents(selection.documents), 0)
             ids = best(depth, Query.boolean_query([(Occur.Must, query), (Occur.Must, allowed)]))
-        return {chunk: scores[chunk] for chunk in ids.tolist()}
+        return {chunk: found[chunk] for chunk in ids.tolist()}
 
 
 class KeywordIndex:
@@ -175,11 +177,11 @@ class KeywordIndex:
 
     def __init__(self, folder: Path, language: str | None) -> None:
         folder.mkdir(exist_ok=True)
+        if not (folder / "meta.json").exists():
+            _create(folder)
         _verify(folder)
         self._folder, self._language = folder, language
         self._index = tantivy.Index(SCHEMA, str(folder))
-        self._index.register_tokenizer("words", terms.analyzer(language))
-        self._index.register_tokenizer("accented", terms.accented_analyzer(language))
         self._index.config_reader("manual")
         self._writer: tantivy.IndexWriter | None = None
         self._changed = False
@@ -193,21 +195,23 @@ class KeywordIndex:
         document.add_integer("chunk", chunk_id)
         document.add_integer("document", document_key)
         accented = terms.accented_words(text) if self._language in terms.STEMMED_WITH_ACCENTS else ""
-        for field, words in (("words", terms.words(folded)), ("accented", accented)):
-            document.add_text(field, words)
-            document.add_integer(f"{field}_length", _length(words))
-        whole = [*codes, *spellings, *terms.ideographs(folded)]
-        document.add_text("codes", " ".join(whole))
-        document.add_integer("codes_length", sum(map(bool, whole)))
+        scored = {
+            "words": _stems(self._language, "words", terms.words(folded)),
+            "accented": _stems(self._language, "accented", accented),
+            "codes": list(filter(None, [*codes, *spellings, *terms.ideographs(folded)])),
+        }
+        for field, own in scored.items():
+            document.add_text(field, " ".join(own))
+            document.add_integer(f"{field}_length", len(own))
+        prints = (b"".join(map(_fingerprinter(field), own)) for field, own in scored.items())
+        document.add_bytes("terms", b"".join(prints))
         inner = [piece for code in codes if not code.isalnum() for piece in terms.inner_codes(code)]
         document.add_text("inner_codes", " ".join([*inner, *map(terms.unjoined, inner)]))
         self._write().add_document(document)
 
     def remove(self, document_keys: Ids) -> None:
         if len(document_keys):
-            self._write().delete_documents_by_query(
-                Query.term_set_query(SCHEMA, "document", document_keys.tolist())
-            )
+            self._write().delete_documents_by_query(in_documents(document_keys))
 
     def commit(self) -> KeywordView:
         if self._changed:
@@ -226,7 +230,7 @@ class KeywordIndex:
         has_deletes = any(segment["deletes"] for segment in _segments(self._folder))
         self._index.reload()
         searcher = self._index.searcher()
-        return KeywordView(searcher, self._language, Corpus(searcher, NO_IDS, has_deletes=has_deletes))
+        return KeywordView(searcher, self._language, Corpus(searcher, has_deletes=has_deletes))
 
     def _write(self) -> tantivy.IndexWriter:
         self._changed = True
@@ -239,24 +243,36 @@ def _any(queries: Iterable[Query]) -> Query:
     return Query.boolean_query([(Occur.Should, query) for query in queries])
 
 
-def _length(text: str) -> int:
-    """How many terms the text's words become. The analyzers drop only those that are too long."""
-    words = text.encode().split()
-    if max(map(len, words), default=0) < terms.MAX_TERM_BYTES:
-        return len(words)
-    return sum(len(word) < terms.MAX_TERM_BYTES for word in words)
+def _stems(language: str | None, field: str, words: str) -> list[str]:
+    return list(filter(None, map(terms.stemmer(language, accented=field == "accented"), words.split())))
+
+
+@functools.cache
+def _fingerprinter(field: str) -> Callable[[str], bytes]:
+    return terms.ByWord(functools.partial(fingerprint, field)).__getitem__
+
+
+def _create(folder: Path) -> None:
+    """tantivy's Python package has no argument for these settings, which it reads from this file."""
+    tantivy.Index(SCHEMA, str(folder)).config_reader("manual")
+    meta = json.loads((folder / "meta.json").read_bytes())
+    meta["index_settings"] |= STORE
+    (folder / "meta.json").write_text(json.dumps(meta))
 
 
 def _segments(folder: Path) -> list[dict[str, Any]]:
-    meta = folder / "meta.json"
-    return json.loads(meta.read_bytes())["segments"] if meta.exists() else []
+    segments: list[dict[str, Any]] = json.loads((folder / "meta.json").read_bytes())["segments"]
+    return segments
 
 
 def _verify(folder: Path) -> None:
     """Each of tantivy's files ends with its CRC, which tantivy's Python package offers no way to test."""
     for segment in _segments(folder):
         for path in folder.glob(segment["segment_id"].replace("-", "") + ".*"):
-            content = np.memmap(path, mode="r").data
-            body = len(content) - 8 - int.from_bytes(content[-8:-4], "little")
-            if zlib.crc32(content[:body]) != json.loads(bytes(content[body:-8]))["crc"]:
+            with path.open("rb") as file:
+                file.seek(-8, os.SEEK_END)
+                length = int.from_bytes(file.read(4), "little")
+                body = file.seek(-8 - length, os.SEEK_END)
+                footer = json.loads(file.read(length))
+            if checksums.crc(path, body) != footer["crc"]:
                 raise ValueError(f"{path.name} fails its checksum")

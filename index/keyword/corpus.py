@@ -4,19 +4,17 @@ tantivy scores from all that its files hold, hidden and deleted chunks included,
 caller which words those contain. Where there are any, it only proposes chunks, and they are scored here.
 """
 
-import json
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import tantivy
 from numpy.typing import NDArray
-from tantivy import Occur, Query
+from tantivy import DocAddress, Occur, Query
 
-from index.keyword.schema import SCHEMA, Term, term_query
-from index.selection import Ids
+from index.keyword.schema import Term, fingerprint, in_documents, term_query
+from index.selection import NO_IDS, Ids
 
 # tantivy's own parameters, which it has no way to set.
 K1, B = 1.2, 0.75
@@ -24,86 +22,98 @@ REMEMBERED_TERMS = 4096
 
 
 class Corpus:
-    """An index less the documents with the `hidden` keys. With `has_deletes`, its files hold dead chunks."""
+    """An index, or what `without` leaves of it. With `has_deletes`, its files hold dead chunks."""
 
-    def __init__(self, searcher: tantivy.Searcher, hidden: Ids, *, has_deletes: bool = False) -> None:
-        self.is_whole = not (has_deletes or len(hidden))
-        self._searcher, self._hidden = searcher, hidden
+    def __init__(self, searcher: tantivy.Searcher, *, has_deletes: bool = False) -> None:
+        self.is_whole = not has_deletes
+        self._searcher = searcher
+        self._in_files: dict[Term, int] = {}
         self._frequencies: dict[Term, int] = {}
-        self._mean_lengths: dict[str, float] = {}
+        self._lengths: dict[str, float] = {}
+        # For a part of an index: all of it, and whichever are fewer of the hidden and the readable documents.
+        self._all: Corpus | None = None
+        self._listed, self._lists_hidden = NO_IDS, True
+
+    def without(self, hidden: Ids, readable: Ids) -> "Corpus":
+        part = Corpus(self._searcher)
+        part.is_whole, part._all, part._in_files = False, self, self._in_files
+        part._lists_hidden = len(hidden) <= len(readable)
+        part._listed = hidden if part._lists_hidden else readable
+        return part
 
     @cached_property
     def size(self) -> int:
-        return self._count(Query.all_query()) if len(self._hidden) else self._searcher.num_docs
+        if self._all is None:
+            return self._searcher.num_docs
+        listed = self._count(self._listed_query)
+        return self._all.size - listed if self._lists_hidden else listed
+
+    def in_files(self, term: Term) -> int:
+        """How many chunks hold the term, hidden and deleted ones included."""
+        if (known := self._in_files.get(term)) is None:
+            known = _remember(self._in_files, term, self._searcher.doc_freq(*term))
+        return known
 
     def frequency(self, term: Term) -> int:
         """How many of its chunks hold the term."""
-        most = self._searcher.doc_freq(*term)
+        most = self.in_files(term)
         if self.is_whole or not most:
             return most
         if (known := self._frequencies.get(term)) is not None:
             return known
-        # Whichever is shorter is walked: the term's chunks, or the hidden documents.
-        if most <= len(self._hidden):
+        if self._all is None:
+            return _remember(self._frequencies, term, self._count(term_query(*term)))
+        # Whichever is shorter is walked: the term's chunks, or the listed documents.
+        if most <= len(self._listed):
             hits = self._searcher.search(term_query(*term), most, count=False).hits
-            known = int(np.isin(self._values("document", hits), self._hidden, invert=True).sum())
+            listed = int(np.isin(self._values("document", [at for _, at in hits]), self._listed).sum())
         else:
-            known = self._count(term_query(*term))
-        if len(self._frequencies) < REMEMBERED_TERMS:
-            self._frequencies[term] = known
-        return known
+            both = [(Occur.Must, term_query(*term)), (Occur.Must, self._listed_query)]
+            listed = self._count(Query.boolean_query(both))
+        known = self._all.frequency(term) - listed if self._lists_hidden else listed
+        return _remember(self._frequencies, term, known)
 
-    def scores(self, weights: Mapping[Term, float], chunks: Ids) -> NDArray[np.float64]:
-        """The BM25 of each of these chunks, given in order of id. A term's weight includes its rarity."""
+    def scores(self, weights: Mapping[Term, float], chunks: Sequence[DocAddress]) -> NDArray[np.float64]:
+        """The BM25 of each of these chunks. A term's weight includes its rarity."""
+        stored = [self._searcher.doc(address).get_first("terms") or b"" for address in chunks]
+        prints = np.frombuffer(b"".join(stored), "<u4")
+        ends = np.cumsum([len(each) // 4 for each in stored])
         scores = np.zeros(len(chunks))
-        # A term set would be compiled again for each search, which takes five times as long as these.
-        each = [
-            (Occur.Should, Query.term_query(SCHEMA, "chunk", chunk, "basic")) for chunk in chunks.tolist()
-        ]
-        among = Query.const_score_query(Query.boolean_query(each), 0)
-        for term, weight in weights.items():
-            query = Query.boolean_query([(Occur.Must, term_query(*term)), (Occur.Must, among)])
-            if hits := self._searcher.search(query, len(chunks), count=False).hits:
-                lengths = _as_stored(self._values(f"{term[0]}_length", hits))
-                counts = self._term_counts(term, hits, lengths)
-                saturation = counts / (counts + _half_point(lengths, self._mean_length(term[0])))
-                scores[np.searchsorted(chunks, self._values("chunk", hits))] += weight * (K1 + 1) * saturation
+        for field in dict.fromkeys(field for field, _ in weights):
+            own = {term: weight for term, weight in weights.items() if term[0] == field}
+            wanted = np.frombuffer(b"".join(fingerprint(*term) for term in own), "<u4")
+            which, places = np.divmod(np.flatnonzero(wanted[:, None] == prints), len(prints))
+            cells = which * len(chunks) + ends.searchsorted(places, "right")
+            counts = np.bincount(cells, minlength=len(own) * len(chunks)).reshape(len(own), -1)
+            lengths = _as_stored(self._values(f"{field}_length", chunks))
+            saturation = counts / (counts + _half_point(lengths, self._mean_length(field)))
+            scores += (K1 + 1) * (np.array(list(own.values())) @ saturation)
         return scores
 
-    def _term_counts(self, term: Term, hits: Sequence[Any], lengths: Ids) -> NDArray[np.float64]:
-        """How often each hit holds the term. Python cannot read postings, so this solves its score for it."""
-        explained = dict(
-            _figures(json.loads(term_query(*term).explain(self._searcher, hits[0][1]).to_json()))
-        )
-        saturation = np.array([score for score, _ in hits]) / ((K1 + 1) * explained["idf"])
-        counts: NDArray[np.float64] = (
-            _half_point(lengths, explained["avgdl"]) * saturation / np.maximum(1 - saturation, 1e-9)
-        )
-        return np.rint(counts)
-
     def _mean_length(self, field: str) -> float:
-        if field not in self._mean_lengths:
-            total = {"total": {"sum": {"field": f"{field}_length"}}}
-            found = self._searcher.aggregate(self._readable(Query.all_query()), total)
-            self._mean_lengths[field] = found["total"]["value"] / self.size
-        return self._mean_lengths[field]
+        return self._length(field) / self.size
+
+    def _length(self, field: str) -> float:
+        """The number of terms in that field of all its chunks."""
+        if field not in self._lengths:
+            among = Query.all_query() if self._all is None else self._listed_query
+            found = self._searcher.aggregate(among, {"all": {"sum": {"field": f"{field}_length"}}})
+            length = found["all"]["value"] or 0
+            if self._all and self._lists_hidden:
+                length = self._all._length(field) - length
+            self._lengths[field] = length
+        return self._lengths[field]
 
     def _count(self, query: Query) -> int:
-        unscored = Query.const_score_query(self._readable(query), 1)
-        count: int = self._searcher.search(unscored, 1).count  # type: ignore[attr-defined]
+        count: int = self._searcher.search(Query.const_score_query(query, 1), 1).count  # type: ignore[attr-defined]
         return count
 
-    def _readable(self, query: Query) -> Query:
-        if not len(self._hidden):
-            return query
-        return Query.boolean_query([(Occur.Must, query), (Occur.MustNot, self._hidden_query)])
-
     @cached_property
-    def _hidden_query(self) -> Query:
-        return Query.term_set_query(SCHEMA, "document", self._hidden.tolist())
+    def _listed_query(self) -> Query:
+        return in_documents(self._listed)
 
-    def _values(self, field: str, hits: Sequence[Any]) -> Ids:
-        return np.array(self._searcher.fast_field_values(field, [address for _, address in hits]), np.int64)
+    def _values(self, field: str, chunks: Sequence[DocAddress]) -> Ids:
+        return np.array(self._searcher.fast_field_values(field, list(chunks)), np.int64)
 
 
 def idf(frequency: int, total: int) -> float:
@@ -123,8 +133,7 @@ def _as_stored(lengths: Ids) -> Ids:
     return stored
 
 
-def _figures(explanation: dict[str, Any]) -> Iterator[tuple[str, float]]:
-    """Each part of tantivy's explanation of a score, by the name that opens its description."""
-    yield explanation["description"].partition(",")[0], explanation["value"]
-    for part in explanation.get("details", ()):
-        yield from _figures(part)
+def _remember(known: dict[Term, int], term: Term, count: int) -> int:
+    if len(known) < REMEMBERED_TERMS:
+        known[term] = count
+    return count

@@ -1,8 +1,11 @@
 """How text in any script becomes terms, the same way for a document and for a query."""
 
 import functools
+import re
 import unicodedata
-from itertools import pairwise
+from collections.abc import Callable
+from itertools import filterfalse, pairwise
+from typing import Generic, TypeVar
 
 import regex
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
@@ -27,15 +30,35 @@ _LETTER = regex.compile(r"\X")
 # The article, alone or after a conjunction or preposition, is written as part of an Arabic noun.
 _ARABIC_ARTICLE = regex.compile(r"\b(?:[وفبك]?ال|لل)(?=\p{Arabic}{2})")
 _DASHES = str.maketrans(dict.fromkeys("‐‑‒–−", "-"))
-_JOINED = regex.compile(r"(?<![a-z0-9_])[a-z0-9_]++(?:(?:[-./+#]|::?)[a-z0-9_]++)*+")
-_CODE_LIKE = regex.compile(r"[0-9_]|[a-z]{2}(?:\.|::)[a-z]{2}")
+_JOINED = re.compile(r"(?<![a-z0-9_])[a-z0-9_]++(?:(?:[-./+#]|::?)[a-z0-9_]++)*+")
+_CODE_LIKE = re.compile(r"[0-9_]|[a-z]{2}(?:\.|::)[a-z]{2}")
 # What sets a name apart from its path, owner, label or extension. A dot between digits is part of a number.
-_SEPARATOR = regex.compile(r"[/:#]+|(?<![0-9])\.|\.(?![0-9])")
-_JOINER = regex.compile(r"[^a-z0-9]")
+_SEPARATOR = re.compile(r"[/:#]+|(?<![0-9])\.|\.(?![0-9])")
+_JOINER = re.compile(r"[^a-z0-9]")
 # Longer than any word or hash. Past it lies encoded data, which would only swell the index.
 MAX_TERM_BYTES = 130
+# This many make up all but a few in a hundred of the words in a language's text.
+REMEMBERED_WORDS = 50_000
 # Their stemmers know endings by their accents, as in obrigações. The others drop accents or meet none.
 STEMMED_WITH_ACCENTS = frozenset({"da", "es", "fi", "fr", "hu", "it", "no", "pt", "ro", "sv", "tr"})
+
+
+T = TypeVar("T")
+
+
+class ByWord(dict[str, T], Generic[T]):
+    """Remembers a function's results. Keeping no order of use makes it twice as quick as `lru_cache`."""
+
+    def __init__(self, function: Callable[[str], T]) -> None:
+        self._function = function
+
+    def __missing__(self, word: str) -> T:
+        result = self._function(word)
+        if len(self) >= REMEMBERED_WORDS:
+            self.clear()
+        if len(word) < MAX_TERM_BYTES:
+            self[word] = result
+        return result
 
 
 def fold(text: str) -> str:
@@ -67,7 +90,7 @@ def ideographs(folded: str) -> list[str]:
 def codes(folded: str) -> list[str]:
     """Part numbers, error codes and names from programs, each whole: `ab-1234`, `0x80070005`, `max_size`."""
     # Most words are letters alone, and testing for that is much quicker than the patterns.
-    pieces = " ".join(piece for piece in folded.split() if not piece.isalpha())
+    pieces = " ".join(filterfalse(str.isalpha, folded.split()))
     return list(filter(_is_code, _JOINED.findall(pieces)))
 
 
@@ -78,25 +101,30 @@ def inner_codes(code: str) -> list[str]:
 
 def unjoined(code: str) -> str:
     """`ab-1234` as `ab1234`, which is how people also type it."""
-    return str(_JOINER.sub("", code))
+    return _JOINER.sub("", code)
 
 
 @functools.cache
-def analyzer(language: str | None) -> TextAnalyzer:
+def stemmer(language: str | None, *, accented: bool = False) -> Callable[[str], str]:
+    """Gives the stem of one of `words` or of `accented_words`, or nothing for one that is too long."""
+    analyze = (_accented_analyzer if accented else _analyzer)(language).analyze
+    return ByWord(lambda word: "".join(analyze(word))).__getitem__
+
+
+def _analyzer(language: str | None) -> TextAnalyzer:
     """Stems the output of `words`. English endings are rare elsewhere, so its stemmer is a safe default."""
     builder = TextAnalyzerBuilder(Tokenizer.whitespace()).filter(Filter.remove_long(MAX_TERM_BYTES))
     builder = builder.filter(Filter.ascii_fold())
-    if stemmer := LANGUAGES.get(language or "en"):
-        builder = builder.filter(Filter.stemmer(stemmer))
+    if name := LANGUAGES.get(language or "en"):
+        builder = builder.filter(Filter.stemmer(name))
     return builder.build()
 
 
-@functools.cache
-def accented_analyzer(language: str | None) -> TextAnalyzer:
+def _accented_analyzer(language: str | None) -> TextAnalyzer:
     """Stems the output of `accented_words`, and only then drops the accents."""
     builder = TextAnalyzerBuilder(Tokenizer.whitespace()).filter(Filter.remove_long(MAX_TERM_BYTES))
-    if stemmer := LANGUAGES.get(language or "en"):
-        builder = builder.filter(Filter.stemmer(stemmer))
+    if name := LANGUAGES.get(language or "en"):
+        builder = builder.filter(Filter.stemmer(name))
     return builder.filter(Filter.ascii_fold()).build()
 
 

@@ -1,23 +1,25 @@
 """A collection's vectors in FAISS: a few immutable segments, and the rule for when to merge them."""
 
+import itertools
 import threading
-from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import CancelledError
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from index.embedder import Vectors
-from index.selection import NO_IDS, Ids, Selection, positions
+from index.selection import NO_IDS, Ids, Selection, overfetch, positions
+from index.vectors.coded import STEP, Coded, shortlists
 from index.vectors.gpu import Gpu
-from index.vectors.segments import GRAPH_FROM, Segment
+from index.vectors.segments import Allowed, Plain, Segment
 
-# Bounds the time and the extra memory of one rebuild, whatever the size of the collection.
-MAX_SEGMENT = 250_000
+# Below this, an exact scan takes about a millisecond, and the vectors take 15 MB.
+CODED_FROM = 20_000
+# Bounds the time and the extra disk of one rebuild, whatever the size of the collection.
+MAX_SEGMENT = 1_000_000
 # A segment is rebuilt once this share of it is deleted.
 MAX_DELETED = 0.25
-# Vectors added to a graph between two looks at whether the process is stopping.
-BUILD_STEP = 2000
 
 
 @dataclass(frozen=True)
@@ -37,13 +39,22 @@ class FaissIndex:
         return sum(segment.size for segment in self.segments)
 
     def nearest(self, query: Vectors, selection: Selection, depth: int, *, exact: bool = False) -> Ids:
-        ids, scores = [NO_IDS], [np.empty(0, np.float32)]
+        proposed: dict[Segment, Ids] = {}
+        coded: list[tuple[Coded, Allowed]] = []
         for segment in self.segments:
-            on_gpu = self.gpu.search_for(segment, query) if self.gpu else None
-            shortcut = None if exact else on_gpu or segment.walk_for(query)
-            rows = segment.nearest(query, selection, depth, shortcut)
-            ids.append(segment.ids[rows])
-            scores.append(segment.vectors(rows) @ query)
+            allowed = segment.allowed(selection)
+            if not exact and (rows := self._from_gpu(segment, query, allowed, depth)) is not None:
+                proposed[segment] = rows
+            elif not exact and isinstance(segment, Coded):
+                coded.append((segment, allowed))
+            else:
+                proposed[segment] = segment.scan(query, allowed, depth)
+        proposed.update(zip((segment for segment, _ in coded), shortlists(coded, query, depth), strict=True))
+        ids, scores = [NO_IDS], [np.empty(0, np.float32)]
+        for segment, rows in proposed.items():
+            if len(rows):
+                ids.append(segment.ids[rows])
+                scores.append(segment.vectors(rows) @ query)
         found = np.concatenate(ids)
         return found[np.lexsort((found, -np.concatenate(scores)))[:depth]]
 
@@ -53,9 +64,12 @@ class FaissIndex:
         held = np.zeros(len(ids), np.bool_)
         for segment in self.segments:
             rows, present = positions(segment.ids, ids)
-            vectors[present] = segment.vectors(rows[present])
-            held |= present
-        return ids[held], vectors[held]
+            if present.all():
+                return ids, segment.vectors(rows)
+            if present.any():
+                vectors[present] = segment.vectors(rows[present])
+                held |= present
+        return (ids, vectors) if held.all() else (ids[held], vectors[held])
 
     def lacking(self, ids: Ids) -> Ids:
         for segment in self.segments:
@@ -66,44 +80,57 @@ class FaissIndex:
         """Like carrying in a binary counter, so a vector is copied few times. `busy` ones are left alone."""
         if not len(ids):
             return self
-        segments = [*self.segments, Segment.build(ids, self.dimensions, [vectors])]
-        while len(segments) > 1 and segments[-2] not in busy and not segments[-2].is_graph:
+        segments = [*self.segments, Plain.build(ids, vectors)]
+        while len(segments) > 1 and segments[-2] not in busy and isinstance(segments[-2], Plain):
             before, last = (len(segment.ids) for segment in segments[-2:])
-            if before > 2 * last or before + last > GRAPH_FROM:
+            if before > 2 * last or before + last > CODED_FROM:
                 break
             pair = replace(self, segments=tuple(segments[-2:]))
-            both, vectors = pair.vectors(np.concatenate([segment.ids for segment in pair.segments]))
-            segments[-2:] = [Segment.build(both, self.dimensions, [vectors])]
+            segments[-2:] = [Plain.build(*pair.vectors(np.concatenate([each.ids for each in pair.segments])))]
         return replace(self, segments=tuple(segments))
 
     def due_for_rebuild(self, served: Selection) -> list[Segment]:
-        """Segments that would be better as one: enough scanned ones for a graph, or one much deleted."""
-        live = {segment: segment.allowed(served)[1] for segment in self.segments}
+        """Segments that would be better as one: enough plain ones to be coded, or one much deleted."""
+        live = {segment: segment.allowed(served).count for segment in self.segments}
         due = [segment for segment in live if live[segment] < (1 - MAX_DELETED) * len(segment.ids)][:1]
-        scanned = [segment for segment in live if not segment.is_graph and segment not in due]
-        if sum(live[segment] for segment in scanned) < GRAPH_FROM:
+        plain = [segment for segment in live if isinstance(segment, Plain) and segment not in due]
+        if sum(live[segment] for segment in plain) < CODED_FROM:
             return due
         total = sum(live[segment] for segment in due)
-        graphs = sorted((s for s in live if s.is_graph and s not in due), key=live.__getitem__)
-        for segment in [*scanned, *graphs]:
-            if total + live[segment] <= MAX_SEGMENT and (not segment.is_graph or live[segment] <= total):
+        coded = sorted((s for s in live if isinstance(s, Coded) and s not in due), key=live.__getitem__)
+        for segment in [*plain, *coded]:
+            if total + live[segment] <= MAX_SEGMENT and (segment in plain or live[segment] <= total):
                 due.append(segment)
                 total += live[segment]
         return due
 
-    def rebuild(self, old: Sequence[Segment], served: Selection, stop: threading.Event) -> Segment:
-        """One segment with what is still served of these. Slow, and safe beside searches and additions."""
-        ids = np.sort(np.concatenate([segment.ids[segment.allowed(served)[0]] for segment in old]))
+    def still_served(self, old: Sequence[Segment], served: Selection) -> Iterator[tuple[Ids, Vectors]]:
+        """What is left of these segments, in steps and in order of id."""
+        ids = np.sort(np.concatenate([segment.ids[segment.allowed(served).rows()] for segment in old]))
         source = replace(self, segments=tuple(old))
+        for start in range(0, len(ids), STEP):
+            yield source.vectors(ids[start : start + STEP])
 
-        def parts() -> Iterator[Vectors]:
-            for start in range(0, len(ids), BUILD_STEP):
-                if stop.is_set():
-                    raise CancelledError
-                yield source.vectors(ids[start : start + BUILD_STEP])[1]
-
-        return Segment.build(ids, self.dimensions, parts(), graph=len(ids) >= GRAPH_FROM)
-
-    def swapping(self, old: Collection[Segment], new: Segment) -> "FaissIndex":
+    def swapping(self, old: Collection[Segment], new: Segment | None) -> "FaissIndex":
         kept = [segment for segment in self.segments if segment not in old]
-        return replace(self, segments=(new, *kept) if len(new.ids) else tuple(kept))
+        return replace(self, segments=(new, *kept) if new else tuple(kept))
+
+    def _from_gpu(self, segment: Segment, query: Vectors, allowed: Allowed, depth: int) -> Ids | None:
+        search = self.gpu.search_for(segment, query) if self.gpu and allowed.count > depth else None
+        return overfetch(search, allowed.admits, allowed.share, depth) if search else None
+
+
+def build_segment(
+    folder: Path, parts: Iterable[tuple[Ids, Vectors]], stop: threading.Event
+) -> Segment | None:
+    """Of the kind that suits how many vectors come. Slow, and safe beside searches and additions."""
+    coming, first, count = iter(parts), [], 0
+    for part in coming:
+        first.append(part)
+        if (count := count + len(part[0])) >= CODED_FROM:
+            return Coded.build(folder, itertools.chain(first, coming), stop)
+    return Plain.build(*map(np.concatenate, zip(*first, strict=True))) if count else None
+
+
+def read_segment(ids: Ids, path: Path) -> Segment:
+    return Coded(ids, path) if path.name.startswith("coded") else Plain.read(ids, path)

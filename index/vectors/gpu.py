@@ -1,7 +1,7 @@
 """FAISS on a CUDA device: half-precision copies of the segments, behind the one thread that may touch them.
 
 A GPU index is not thread-safe, cannot remove a vector, may ignore a filter, and gives at most 2,048 results.
-So it is asked only for the nearest rows of an immutable segment, and the rest is left to `Segment.nearest`.
+So it is asked only for the nearest rows of an immutable segment, and the rest is left to `FaissIndex`.
 """
 
 import logging
@@ -20,7 +20,7 @@ from index.embedder import Vectors
 from index.inference.model import first_line
 from index.selection import NO_IDS, Ids
 from index.vectors.device import Device
-from index.vectors.segments import Segment
+from index.vectors.segments import Plain, Segment
 
 log = logging.getLogger(__name__)
 
@@ -77,7 +77,7 @@ class Gpu:
     def _test(self) -> None:
         vectors = np.random.default_rng(0).standard_normal((2000, 64), np.float32)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-        segment = Segment.build(np.arange(len(vectors)), 64, [vectors])
+        segment = Plain.build(np.arange(len(vectors)), vectors)
         queries, depth = vectors[:8], 100
         for query, rows in [(query, self._ask(segment, query, depth)) for query in queries]:
             cosines = vectors @ query

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from psycopg import sql
 
+from citewell.errors import Unavailable
 from citewell.store.database import Connection, Database
 from citewell.store.generations import Generation
 from index import sources
@@ -20,6 +21,8 @@ log = logging.getLogger(__name__)
 # Below this, Postgres scans about as fast as it walks a graph, and each index slows all planning.
 GRAPH_FROM = 5000
 SEARCH_BREADTH = 256
+# A scan of this many takes seconds, which the build that it stands in for could have used.
+LONGEST_STAND_IN = 500_000
 BUILD_MEMORY = "512MB"
 # In earlier releases, a vacuum that meets an insert can corrupt a graph, so they get none.
 SOUND_FROM = (0, 8, 4)
@@ -29,12 +32,17 @@ _LOCK = int.from_bytes(b"cw-graph")
 
 @dataclass(frozen=True)
 class PostgresIndex:
+    """One that `stands_in` while FAISS loads has no graph, and so refuses a long scan."""
+
     database: Database
     generation: Generation
+    stands_in: bool = False
     backend: str = "pgvector"
 
     def nearest(self, query: Vectors, selection: Selection, depth: int, *, exact: bool = False) -> Ids:
-        if not exact and len(selection.ids) >= GRAPH_FROM:
+        if self.stands_in and selection.count > LONGEST_STAND_IN:
+            raise Unavailable("The vector index is being built. Try again shortly.", code="index_building")
+        if not exact and selection.count >= GRAPH_FROM:
             ids = overfetch(lambda limit: self._walk(query, limit), selection.admits, selection.share, depth)
             if ids is not None:
                 return ids

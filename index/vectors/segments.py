@@ -1,123 +1,132 @@
-"""One immutable FAISS index: scanned while it is small, and a graph once it is large.
+"""A fixed set of vectors: what every segment offers, and the small kind that is scanned in memory.
 
 Nothing is ever added to or removed from a segment, so searches take no lock, and a GPU can hold a copy.
 """
 
 import uuid
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from functools import partial
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import faiss
 import numpy as np
+from numpy.typing import NDArray
 
+from index import checksums
 from index.embedder import Vectors
-from index.selection import Ids, Mask, Selection, overfetch, positions
-
-# Below this, a scan takes about as long as a walk of the graph, and it is exact.
-GRAPH_FROM = 20_000
-# Links for each vector, and the candidates kept while building and while searching: see docs/search.md.
-LINKS = 32
-BUILD_BREADTH = 80
-SEARCH_BREADTH = 256
-# A larger graph needs a wider search for the same recall: one candidate for this many of its vectors.
-VECTORS_PER_CANDIDATE = 300
+from index.selection import Ids, Mask, Selection, spelt_out
 
 
 @dataclass(frozen=True, eq=False)
-class Segment:
-    """Row `i` of `index` is the vector of chunk `ids[i]`, in half precision. `ids` is sorted."""
+class Allowed:
+    """The rows of a segment that a selection admits. `edges` go from 0 to the number of rows, and the runs
+    between them are in turn left out and admitted."""
 
-    ids: Ids
-    index: Any
-    name: str = field(default_factory=lambda: uuid.uuid4().hex)
-    _masks: WeakKeyDictionary[Selection, tuple[Mask, int]] = field(default_factory=WeakKeyDictionary)
+    edges: Ids
 
-    @classmethod
-    def build(cls, ids: Ids, dimensions: int, parts: Iterable[Vectors], *, graph: bool = False) -> "Segment":
-        kind = faiss.ScalarQuantizer.QT_fp16
-        if graph:
-            index = faiss.IndexHNSWSQ(dimensions, kind, LINKS, faiss.METRIC_INNER_PRODUCT)
-            index.hnsw.efConstruction = BUILD_BREADTH
-            # Half precision has nothing to learn, but the graph asks to be trained all the same.
-            index.is_trained = True
-        else:
-            index = faiss.IndexScalarQuantizer(dimensions, kind, faiss.METRIC_INNER_PRODUCT)
-        # The setting is each thread's own. A second core would be taken from searches.
-        faiss.omp_set_num_threads(1)
-        for vectors in parts:
-            index.add(vectors)
-        return cls(ids, index)
-
-    @classmethod
-    def read(cls, ids: Ids, path: Path) -> "Segment":
-        return cls(ids, faiss.read_index(str(path)), path.stem)
-
-    def write(self, path: Path) -> None:
-        faiss.write_index(self.index, str(path))
+    @cached_property
+    def count(self) -> int:
+        return int(np.diff(self.edges)[1::2].sum())
 
     @property
-    def is_graph(self) -> bool:
-        return isinstance(self.index, faiss.IndexHNSW)
+    def share(self) -> float:
+        return self.count / int(self.edges[-1])
+
+    def rows(self) -> Ids:
+        return spelt_out(self.edges[1:-1:2], self.edges[2::2])
+
+    def other_rows(self) -> Ids:
+        return spelt_out(self.edges[::2], self.edges[1::2])
+
+    def admits(self, rows: Ids) -> Mask:
+        return self.edges.searchsorted(rows, "right") % 2 == 0
+
+    @cached_property
+    def selector(self) -> Any:
+        """For FAISS, or None if every row is admitted."""
+        if self.count == self.edges[-1]:
+            return None
+        mask = np.repeat(np.arange(len(self.edges) - 1) % 2 == 1, np.diff(self.edges))
+        return faiss.IDSelectorBitmap(np.packbits(mask, bitorder="little"))
+
+
+class Segment(ABC):
+    """Row `i` is the vector of chunk `ids[i]`, in half precision. `ids` is sorted."""
+
+    def __init__(self, ids: Ids, name: str) -> None:
+        self.ids, self.name = ids, name
+        self._allowed: WeakKeyDictionary[Selection, Allowed] = WeakKeyDictionary()
+
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """Bytes of memory."""
+
+    @abstractmethod
+    def vectors(self, rows: Ids) -> Vectors: ...
+
+    @abstractmethod
+    def scan(self, query: Vectors, allowed: Allowed, depth: int) -> Ids:
+        """Rows among which are the `depth` nearest allowed ones, found by comparing them all."""
+
+    @abstractmethod
+    def save(self, folder: Path) -> Path:
+        """Put the segment in a file that has its name, and its checksum as a suffix."""
+
+    def allowed(self, selection: Selection) -> Allowed:
+        if (known := self._allowed.get(selection)) is None:
+            # Whole runs, and only those that reach into this segment.
+            first, last = selection.edges.searchsorted([self.ids[0], self.ids[-1]], "right")
+            edges = self.ids.searchsorted(selection.edges[first - first % 2 : last + last % 2])
+            known = self._allowed[selection] = Allowed(np.concatenate([[0], edges, [len(self.ids)]]))
+        return known
+
+
+class Plain(Segment):
+    """All in memory, and searched exactly."""
+
+    def __init__(self, ids: Ids, index: Any, name: str) -> None:
+        super().__init__(ids, name)
+        self._index = index
+
+    @classmethod
+    def build(cls, ids: Ids, vectors: Vectors) -> "Plain":
+        kind = faiss.ScalarQuantizer.QT_fp16
+        index = faiss.IndexScalarQuantizer(vectors.shape[1], kind, faiss.METRIC_INNER_PRODUCT)
+        on_one_core()
+        index.add(vectors)
+        return cls(ids, index, f"plain-{uuid.uuid4().hex}")
+
+    @classmethod
+    def read(cls, ids: Ids, path: Path) -> "Plain":
+        return cls(ids, faiss.read_index(str(path)), path.stem)
 
     @property
     def size(self) -> int:
-        """Bytes of memory."""
-        return len(self.ids) * int(2 * self.index.d + 8 + (8 * LINKS + 16 if self.is_graph else 0))
-
-    def allowed(self, selection: Selection) -> tuple[Mask, int]:
-        """Which rows the selection admits, and how many."""
-        if (known := self._masks.get(selection)) is None:
-            if len(selection.ids) < len(self.ids):
-                rows, present = positions(self.ids, selection.ids)
-                mask = np.zeros(len(self.ids), np.bool_)
-                mask[rows[present]] = True
-            else:
-                mask = selection.admits(self.ids)
-            known = self._masks[selection] = (mask, int(np.count_nonzero(mask)))
-        return known
-
-    def nearest(
-        self, query: Vectors, selection: Selection, depth: int, unfiltered: Callable[[int], Ids] | None
-    ) -> Ids:
-        """The rows of the nearest selected vectors. `unfiltered` is a quicker way to the nearest of all."""
-        mask, count = self.allowed(selection)
-        if count <= depth:
-            return np.flatnonzero(mask)
-        faiss.omp_set_num_threads(1)
-        # A graph searched under a filter loses its way without a sign. Counting what survives shows it.
-        if (
-            unfiltered
-            and (rows := overfetch(unfiltered, mask.__getitem__, count / len(mask), depth)) is not None
-        ):
-            return rows
-        bitmap = np.packbits(mask, bitorder="little")
-        only = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bitmap)) if count < len(mask) else None
-        return _rows(self._storage.search(query[None], depth, params=only))
-
-    def walk_for(self, query: Vectors) -> Callable[[int], Ids] | None:
-        """A function from a count to about that many nearest rows, if there is a graph to walk."""
-        return partial(self._walk, query) if self.is_graph else None
+        return len(self.ids) * int(2 * self._index.d + 8)
 
     def vectors(self, rows: Ids) -> Vectors:
-        faiss.omp_set_num_threads(1)
-        vectors: Vectors = self._storage.reconstruct_batch(rows)
+        on_one_core()
+        vectors: Vectors = self._index.reconstruct_batch(rows)
         return vectors
 
-    @property
-    def _storage(self) -> Any:
-        return self.index.storage if self.is_graph else self.index
+    def scan(self, query: Vectors, allowed: Allowed, depth: int) -> Ids:
+        if allowed.count <= depth:
+            return allowed.rows()
+        on_one_core()
+        only = allowed.selector and faiss.SearchParameters(sel=allowed.selector)
+        rows: NDArray[np.int64] = self._index.search(query[None], depth, params=only)[1][0]
+        return rows[rows >= 0]
 
-    def _walk(self, query: Vectors, limit: int) -> Ids:
-        breadth = max(limit, SEARCH_BREADTH, len(self.ids) // VECTORS_PER_CANDIDATE)
-        return _rows(
-            self.index.search(query[None], limit, params=faiss.SearchParametersHNSW(efSearch=breadth))
-        )
+    def save(self, folder: Path) -> Path:
+        draft = folder / f"{self.name}{checksums.DRAFT}"
+        faiss.write_index(self._index, str(draft))
+        return draft.rename(draft.with_suffix(checksums.suffix(draft)))
 
 
-def _rows(result: tuple[Vectors, Ids]) -> Ids:
-    rows: Ids = result[1][0]
-    return rows[rows >= 0]
+def on_one_core() -> None:
+    """The setting is each thread's own. A second core would be taken from other searches."""
+    faiss.omp_set_num_threads(1)

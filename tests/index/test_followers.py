@@ -1,9 +1,11 @@
 """The indexes are disposable: whatever happens to them, they come back from Postgres."""
 
+import errno
 import shutil
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from unittest.mock import Mock
 
 import pytest
 
@@ -12,6 +14,7 @@ from citewell.store import collections, documents
 from index import sources
 from index.follower import Follower
 from index.followers import MAX_WAITING
+from index.vectors import faiss_index
 from index.vectors.faiss_index import FaissIndex
 from workers.steps import parse
 
@@ -122,7 +125,7 @@ def test_changes_are_followed_with_no_search(library):
     library.search("anything")
     library.add(TEXTS)
     [follower] = library.searcher._followers._followers.values()
-    library.eventually(lambda: len(follower.view.catalog.ids) == 2)
+    library.eventually(lambda: follower.view.catalog.count == 2)
 
 
 def test_lag_counts_the_changes_not_yet_followed(library, monkeypatch):
@@ -191,11 +194,11 @@ def test_unloading_frees_the_segments_of_an_unfinished_rebuild(library, monkeypa
     library.add(TEXTS)
     release, started = threading.Event(), threading.Event()
 
-    def rebuild(_index, _old, _served, stop):
+    def rebuild(_folder, _parts, stop):
         started.set()
         stop.wait(300)
 
-    monkeypatch.setattr(FaissIndex, "rebuild", rebuild)
+    monkeypatch.setattr(faiss_index, "build_segment", rebuild)
     monkeypatch.setattr(FaissIndex, "due_for_rebuild", lambda index, _: list(index.segments))
     if queued:
         library.searcher._followers._around.builder.submit(release.wait)
@@ -215,7 +218,6 @@ def test_pgvector_serves_while_faiss_loads_and_where_memory_is_short(library, mo
     library.add({f"note {number}": f"Note {number}." for number in range(30)})
     library.searcher.close()
     shutil.rmtree(library.settings.home / "indexes")
-    monkeypatch.setattr(sources, "BATCH", 4)
     monkeypatch.setattr("index.replica.Replica.fetch_vectors", lambda _: None)
     restart(library)
     cold = library.search("note 7", mode="vector")
@@ -227,10 +229,46 @@ def test_pgvector_serves_while_faiss_loads_and_where_memory_is_short(library, mo
     library.eventually(lambda: library.search("note").backend == "faiss")
     assert library.names("note 7", mode="vector")[0] == cold.passages[0].document_name == "note 7"
 
-    monkeypatch.setattr("index.replica.CHUNK_BYTES", 1 << 20)
+    monkeypatch.setattr("index.selection.SELECTION_BYTES", 1 << 20)
     short = library.search("note 7", searcher=library.open_searcher(index_memory_mb=10))
     assert short.backend == "pgvector"
     assert "CITEWELL_INDEX_MEMORY_MB" in short.notices[0]
+
+
+def test_a_large_collection_is_coded_as_it_is_read_and_a_full_disk_only_delays_that(library, monkeypatch):
+    library.add({f"note {number}": f"Note {number}." for number in range(50)})
+    library.searcher.close()
+    shutil.rmtree(library.settings.home / "indexes")
+    for name, value in {
+        "sources.BATCH": 8,
+        "replica.STREAMED_FROM": 10,
+        "replica.RETRY_SECONDS": 0,
+        "vectors.faiss_index.CODED_FROM": 16,
+        "vectors.faiss_index.MAX_SEGMENT": 24,
+    }.items():
+        monkeypatch.setattr(f"index.{name}", value)
+    with monkeypatch.context() as full:
+        full.setattr("index.vectors.coded._write", write := Mock(side_effect=OSError(errno.ENOSPC, "Full")))
+        restart(library)
+        library.eventually(lambda: library.names("note 7", k=1) == ["note 7"] and write.call_count > 1)
+    library.eventually(lambda: library.search("note").backend == "faiss")
+    for _ in range(2):
+        assert len(set(library.names("note", mode="vector", k=60))) == 50
+        assert [len(segment.ids) for segment in follower_of(library).view.vectors.segments] == [24, 24, 2]
+        restart(library)
+
+
+def test_the_folder_of_an_earlier_release_is_rebuilt_with_no_warning(library, monkeypatch, caplog):
+    with monkeypatch.context() as earlier:
+        earlier.setattr("index.snapshot.FORMAT", 2)
+        library.add(TEXTS)
+        library.search("tenant")
+        library.searcher.close()
+    (old := folders(library)[0].with_name("old")).touch()
+    restart(library)
+    assert_whole(library, ["lease", "pets"])
+    assert not old.exists()
+    assert not [record for record in caplog.records if record.levelname == "WARNING"]
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 
 from index.keyword.bm25 import KeywordIndex
 from index.keyword.query import read_query
-from index.selection import Scope, Selection
+from index.selection import Catalog, Scope
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ def exact_matches(tmp_path):
             index.add(number, number, text)
         view = index.commit()
         index.rest()
-        found = view.search(read_query(query), Selection(np.arange(len(texts)), 1.0), 10)
+        found = view.search(read_query(query), Catalog.of(*[np.arange(len(texts))] * 2).everything, 10)
         return {texts[number]: count for number, count in zip(found.ids, found.exact, strict=True)}
 
     return search
@@ -84,7 +84,7 @@ def test_accents_help_a_stemmer_and_may_still_be_left_out(exact_matches, languag
 
 
 @pytest.mark.parametrize("language", [None, "fr"])
-@pytest.mark.parametrize("how", ["hidden", "deleted"])
+@pytest.mark.parametrize("how", ["hidden", "mostly hidden", "deleted", "hidden and deleted"])
 def test_scores_are_those_of_an_index_that_never_held_the_other_documents(tmp_path, how, language):
     chance = random.Random(0)
     words = ["bail", "résiliée", "loyer", "cave", "AB-1234", "v2.1", "clé", "合同", "x" * 130, "y" * 129]
@@ -106,17 +106,16 @@ def test_scores_are_those_of_an_index_that_never_held_the_other_documents(tmp_pa
 
     own, others = (
         {n: text(words) for n in range(40)},
-        {n: text([*words[:5], "secret"]) for n in range(40, 70)},
+        {n: text([*words[:5], "secret"]) for n in range(40, 190 if how == "mostly hidden" else 70)},
     )
     alone = view("alone", own)
-    if how == "hidden":
-        mixed = view("mixed", own | others).hiding(Scope(0, np.array(list(others)), inverted=True))
-    else:
-        mixed = view("mixed", own | others, list(others))
+    unreadable = Scope(0, np.array(list(others)), inverted=True)
+    readable = Catalog.of(*[np.arange(40 + len(others))] * 2).select(unreadable)
+    mixed = view("mixed", own | others, list(others)[:: 2 if "hidden" in how else 1] * ("deleted" in how))
+    if "hidden" in how:
+        mixed = mixed.hiding(unreadable, readable)
     for query in ("bail secret", "résiliée clé loyer loyer", "cave v2.1 合同", "secret", "AB-1234 cave"):
-        expected, found = (
-            each.search(read_query(query), Selection(np.arange(40), 0.5), 100) for each in (alone, mixed)
-        )
+        expected, found = (each.search(read_query(query), readable, 100) for each in (alone, mixed))
         scores = [dict(zip(each.ids, each.scores, strict=True)) for each in (found, expected)]
         # Beside an exact match, tantivy's 32-bit score has fewer digits left.
         assert scores[0] == pytest.approx(scores[1], rel=1e-5, abs=5e-3 if expected.exact.any() else 0)

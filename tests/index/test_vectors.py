@@ -1,7 +1,9 @@
-"""One suite for every vector backend, on enough vectors for each to use its graph."""
+"""One suite for every vector backend, on enough vectors for each to use its approximate index."""
 
 import threading
+from concurrent.futures import CancelledError
 from contextlib import closing, nullcontext
+from dataclasses import replace
 
 import faiss
 import numpy as np
@@ -11,10 +13,11 @@ from hypothesis import strategies as st
 
 from citewell.store import generations
 from citewell.store.database import Database
-from index.selection import Selection
-from index.vectors import faiss_index, gpu, postgres
+from index.selection import Catalog
+from index.vectors import coded, faiss_index, gpu, postgres
+from index.vectors.coded import Coded
 from index.vectors.device import ChildDevice, LocalDevice
-from index.vectors.faiss_index import FaissIndex
+from index.vectors.faiss_index import FaissIndex, build_segment, read_segment
 from index.vectors.gpu import Gpu
 
 COUNT, DIMENSIONS = 12_000, 24
@@ -30,13 +33,21 @@ def unit(vectors):
 CENTRES = RANDOM.standard_normal((40, DIMENSIONS))
 VECTORS = unit(CENTRES[TOPICS] + 0.7 * RANDOM.standard_normal((COUNT, DIMENSIONS)))
 QUERIES = unit(CENTRES[:20] + 0.7 * RANDOM.standard_normal((20, DIMENSIONS)))
-EVERYTHING = Selection(IDS, 1.0)
+
+
+def selecting(ids, share):
+    return replace(Catalog.of(ids, ids).everything, share=share)
+
+
+EVERYTHING = selecting(IDS, 1.0)
 
 
 @pytest.fixture(autouse=True, scope="module")
 def early_graphs():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(faiss_index, "GRAPH_FROM", 4000)
+        patch.setattr(faiss_index, "CODED_FROM", 4000)
+        patch.setattr(coded, "BREADTH", 40)
+        patch.setattr(coded, "SCANNED_UP_TO", 500)
         patch.setattr(gpu, "GPU_FROM", 100)
         patch.setattr(postgres, "SOUND_FROM", (0,))
         yield
@@ -56,16 +67,18 @@ serve(lambda: LocalDevice(new_index))"""
     return ChildDevice(["-c", program])
 
 
-def settled(index, served):
+def settled(index, served, folder):
     while due := index.due_for_rebuild(served):
-        index = index.swapping(due, index.rebuild(due, served, threading.Event()))
+        index = index.swapping(due, build_segment(folder, index.still_served(due, served), threading.Event()))
     return index
 
 
 @pytest.fixture(scope="module")
-def segments(early_graphs):
-    """A graph, and the latest additions beside it."""
-    index = settled(FaissIndex(DIMENSIONS).adding(IDS[:-500], VECTORS[:-500]), EVERYTHING)
+def segments(early_graphs, tmp_path_factory):
+    """Two coded segments, and the latest additions beside them."""
+    index = FaissIndex(DIMENSIONS)
+    for rows in (slice(7000), slice(7000, -500)):
+        index = settled(index.adding(IDS[rows], VECTORS[rows]), EVERYTHING, tmp_path_factory.mktemp("coded"))
     return index.adding(IDS[-500:], VECTORS[-500:]).segments
 
 
@@ -124,12 +137,12 @@ def recall(index, selection, depth=100, **options):
 @pytest.mark.parametrize("share", [1, 0.5, 0.1, 0.001])
 def test_any_filter_gives_a_full_page_of_the_nearest(index, share):
     ids = np.sort(np.random.default_rng(1).choice(IDS, int(COUNT * share), replace=False))
-    assert recall(index, Selection(ids, share)) >= 0.98
+    assert recall(index, selecting(ids, share)) >= 0.98
 
 
 def test_a_filter_that_excludes_all_that_is_near_the_query_still_fills_the_page(index):
     ids = IDS[len(QUERIES) <= TOPICS]
-    assert recall(index, Selection(ids, len(ids) / COUNT)) >= 0.98
+    assert recall(index, selecting(ids, len(ids) / COUNT)) >= 0.98
 
 
 def test_an_exact_search_misses_nothing(index):
@@ -145,7 +158,7 @@ def test_a_page_can_be_longer_than_a_gpu_or_a_graph_gives(index):
 
 
 def test_nothing_selected_is_nothing_found(index):
-    assert len(index.nearest(QUERIES[0], Selection(IDS[:0], 0.0), 10)) == 0
+    assert len(index.nearest(QUERIES[0], selecting(IDS[:0], 0.0), 10)) == 0
 
 
 def test_vectors_come_back_in_order_of_id_without_the_unknown(index):
@@ -159,8 +172,8 @@ def test_pgvector_fills_the_page_after_half_is_deleted(in_postgres):
         connection.execute("CREATE TABLE aside AS SELECT * FROM vectors WHERE chunk_id % 2 = 0")
         connection.execute("DELETE FROM vectors WHERE chunk_id % 2 = 0")
     try:
-        assert recall(in_postgres, Selection(IDS[::2], 1.0)) >= 0.98
-        assert recall(in_postgres, Selection(IDS[::1000], 0.002)) >= 0.98
+        assert recall(in_postgres, selecting(IDS[::2], 1.0)) >= 0.98
+        assert recall(in_postgres, selecting(IDS[::1000], 0.002)) >= 0.98
     finally:
         with in_postgres.database.system() as connection:
             connection.execute("INSERT INTO vectors SELECT * FROM aside")
@@ -199,15 +212,34 @@ def test_a_pgvector_that_can_corrupt_a_graph_keeps_none_and_scans(database_url, 
         assert postgres.build_graph(index.database, index.generation, threading.Event())
         with index.database.system() as connection:
             assert not connection.execute("SELECT FROM pg_indexes WHERE indexdef LIKE '%hnsw%'").rowcount
-        assert recall(index, Selection(IDS[:200], 1.0)) == 1
+        assert recall(index, selecting(IDS[:200], 1.0)) == 1
 
 
-def test_faiss_builds_a_graph_by_size_and_rebuilds_without_what_was_deleted(segments):
-    assert [segment.is_graph for segment in segments] == [True, False]
-    kept = Selection(IDS[::4], 1.0)
-    index = settled(FaissIndex(DIMENSIONS, None, segments), kept)
+def test_a_coded_segment_comes_back_from_its_file_and_outlives_it(tmp_path):
+    vectors = unit(RANDOM.standard_normal((4000, 25)))
+    built = build_segment(tmp_path, [(IDS[:4000], vectors)], threading.Event())
+    read = read_segment(built.ids, path := built.save(tmp_path))
+    del built
+    assert list(tmp_path.iterdir()) == [path]
+    path.unlink()
+    assert FaissIndex(25, None, (read,)).nearest(vectors[7], EVERYTHING, 10)[0] == 8
+
+
+def test_a_segment_that_is_cancelled_or_never_saved_leaves_no_file(tmp_path):
+    stop = threading.Event()
+    build_segment(tmp_path, [(IDS[:4000], VECTORS[:4000])], stop)
+    stop.set()
+    with pytest.raises(CancelledError):
+        build_segment(tmp_path, [(IDS[:4000], VECTORS[:4000])], stop)
+    assert not list(tmp_path.iterdir())
+
+
+def test_faiss_codes_a_segment_by_size_and_rebuilds_without_what_was_deleted(segments, tmp_path):
+    assert [isinstance(segment, Coded) for segment in segments] == [True, True, False]
+    kept = selecting(IDS[::4], 1.0)
+    index = settled(FaissIndex(DIMENSIONS, None, segments), kept, tmp_path)
     assert sum(len(segment.ids) for segment in index.segments) == len(kept.ids)
-    assert not any(segment.is_graph for segment in index.segments)
+    assert not any(isinstance(segment, Coded) for segment in index.segments)
     assert recall(index, kept) == 1
 
 
@@ -247,7 +279,7 @@ def test_one_thread_owns_the_gpu_and_batches_the_waiting_queries(segments, monke
         Watched.go.set()
         for place, (query, rows) in enumerate(zip(QUERIES, asked, strict=True)):
             assert len(rows.result()) == 10 + place
-            assert rows.result()[0] == np.argmax(VECTORS[:-500] @ query)
+            assert rows.result()[0] == np.argmax(VECTORS[segments[0].ids - 1] @ query)
     threads, sizes, _ = zip(*Watched.calls, strict=True)
     assert len(set(threads) - {threading.get_ident()}) == 1
     assert len(sizes) <= 2
