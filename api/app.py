@@ -4,9 +4,9 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 import anyio
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 
-from api import errors, routes
+from api import errors, routes, slashes
 from api.dependencies import check_key
 from api.limits import BodyLimit
 from api.requests import Recorder
@@ -32,6 +32,7 @@ def create_app(services: Services) -> FastAPI:
         summary="Answers from your documents, every sentence checked against the span it cites.",
         description="Offsets count Unicode code points, and `end` is exclusive.",
         responses=errors.RESPONSES,
+        dependencies=[Depends(slashes.restore)],
         lifespan=_with_threads,
         docs_url=None,
         redoc_url=None,
@@ -39,6 +40,7 @@ def create_app(services: Services) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.services = services
+    app.add_middleware(slashes.KeepSlashes)
     app.add_middleware(BodyLimit, check_key=check_key)
     app.add_middleware(Recorder, database=services.database)
     errors.install(app)

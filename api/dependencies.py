@@ -12,7 +12,7 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from api.forwarding import person_behind
 from api.mcp import authorization
 from api.relay import until_left
-from api.requests import identify
+from api.requests import identify, name_subject
 from api.services import Services
 from api.sessions import caller_from_cookie
 from citewell.errors import Busy, Forbidden, Unauthorized
@@ -74,9 +74,10 @@ async def check_key(request: Request) -> Caller:
 async def _caller(
     request: Request, app: App, _: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 ) -> AsyncIterator[Caller]:
-    """All that the request does from here on counts against the caller's share."""
+    """All that the request does from here on counts against the caller's share, and their budget."""
     caller = await check_key(request)
-    with working_for(caller.id), app.request_slots.take():
+    with working_for(caller.id), app.metering(caller), app.request_slots.take():
+        await name_subject(request, app.database)
         yield caller
 
 

@@ -1,4 +1,4 @@
-"""How every failure leaves the API: `{"error": {"code", "message"}}`, or as OpenAI, MCP or SCIM has it."""
+"""Turns every failure into `{"error": {"code", "message"}}`, or into OpenAI's, MCP's or SCIM's shape."""
 
 import errno
 import tempfile
@@ -13,8 +13,9 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from api.mcp import authorization
-from api.requests import note
-from citewell.errors import Busy, CitewellError, Invalid, Unavailable
+from api.requests import MAX_PATH, note
+from citewell.errors import BudgetSpent, Busy, CitewellError, Invalid, Unavailable
+from citewell.guardrails import mask_credentials
 from citewell.records.documents import Failure
 from citewell.validation import described
 
@@ -60,8 +61,16 @@ def install(app: FastAPI) -> None:
 
 def invalid(problems: Sequence[Any], where: str = "") -> Invalid:
     """Pydantic's list of problems as one message. It names the fields and never repeats their values."""
-    named = [part for part in problems[0]["loc"][1:2] if isinstance(part, str) and part.isidentifier()]
+    named = [part for part in problems[0]["loc"][:1] if str(part).isidentifier() and part != "body"]
     return Refused(where + described(problems), param=named[0] if named else None)
+
+
+def _invalid_request(problems: Sequence[Any]) -> Invalid:
+    """FastAPI puts `body`, `query` or `path` before each field's name, which tells a person nothing."""
+    if problems[0]["type"] == "json_invalid":
+        cause, (_, at) = problems[0]["ctx"]["error"], problems[0]["loc"]
+        return Invalid(f"The body is not JSON: {cause}, at character {at}.")
+    return invalid([problem | {"loc": problem["loc"][1:] or problem["loc"]} for problem in problems])
 
 
 def openai_error(error: CitewellError, status: int | None = None) -> dict[str, str | None]:
@@ -94,7 +103,7 @@ async def _respond_if_full(request: Request, error: Exception) -> JSONResponse:
 
 async def _respond(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, RequestValidationError):
-        error = invalid(error.errors())
+        error = _invalid_request(error.errors())
     elif isinstance(error, HTTPException) and isinstance(error.__cause__, CitewellError):
         error = error.__cause__  # FastAPI wraps whatever is raised while it reads a body.
     elif isinstance(error, HTTPException) and error.status_code == HTTPStatus.BAD_REQUEST:
@@ -103,10 +112,15 @@ async def _respond(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, CitewellError):
         status, code, message, headers = error.status, error.code, error.message, _HEADERS.get(error.status)
         if isinstance(error, Busy):
-            headers = {"Retry-After": str(error.retry_after)}
+            # Without the second, OpenAI's clients would try a spent budget again within seconds.
+            is_soon = not isinstance(error, BudgetSpent)
+            headers = {"Retry-After": str(error.retry_after), "X-Should-Retry": str(is_soon).lower()}
     elif isinstance(error, HTTPException):
         status, message, headers = error.status_code, error.detail, dict(error.headers or {})
         code = HTTPStatus(status).name.lower()
+        if status in (404, 405) and message == HTTPStatus(status).phrase:
+            path = mask_credentials(request.url.path[:MAX_PATH])
+            message = f"There is no route {request.method} {path}. The reference at /docs lists them."
     else:
         status, code, headers = 500, CitewellError.code, None
         message = "Something went wrong on the server. Its log has the cause."

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
 from citewell.errors import Invalid
 from citewell.links import MAX_URL_CHARACTERS, as_link
-from citewell.validation import Bounded
+from citewell.validation import Bounded, exact_float
 
 MAX_METADATA_BYTES = 64 * 1024
 MAX_METADATA_DEPTH = 16
@@ -49,11 +49,13 @@ def _storable(value: Any, depth: int, seen: Iterator[int]) -> Any:
     return value
 
 
-def parse_json(text: str, where: str) -> object:
+def parse_json(text: str | bytes, where: str) -> object:
     """JSON that came inside a field or a line. `where` opens the error's message."""
     try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
+        return json.loads(text, parse_float=exact_float)
+    except Invalid as error:
+        raise Invalid(where + error.message, code=error.code) from None
+    except (ArithmeticError, ValueError, RecursionError) as error:
         raise Invalid(f"{where}this is not JSON ({error}).") from None
 
 

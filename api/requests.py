@@ -1,4 +1,4 @@
-"""What is recorded of every request: its id, span, latency, log line and, where it matters, audit entry."""
+"""Records of every request its id, span, latency, log line and, where it matters, audit entry."""
 
 import logging
 import re
@@ -26,6 +26,8 @@ logger = logging.getLogger("api.request")
 
 # A 404 is a refusal too, since that is how a hidden thing answers.
 REFUSALS = frozenset({401, 403, 404, 409, 413, 429})
+# These tell of something that the caller may see: that it has no rating or text, say. Nothing was kept back.
+NOT_REFUSALS = frozenset({"feedback_not_found", "trace_expired", "no_text", "page_not_found", "exists"})
 # So that a flood cannot fill the disk. The ordinary log still has a line for each.
 REFUSALS_AUDITED_PER_MINUTE = 600
 MAX_PATH = 500
@@ -48,6 +50,12 @@ def note(request: Request, **details: Any) -> None:
     request.scope[_EVENT].details.update(details)
 
 
+async def name_subject(request: Request, database: Database) -> None:
+    """Put names to the ids in the path of a request that may delete or rename what they stand for."""
+    if request.method in ("DELETE", "PATCH") and (ids := audit.named_ids(request.path_params)):
+        request.scope[_EVENT].subject = await run_in_threadpool(audit.subject_of, database, ids)
+
+
 class Recorder:
     def __init__(self, app: ASGIApp, database: Database) -> None:
         self._app = app
@@ -67,7 +75,7 @@ class Recorder:
             if message["type"] == "http.response.start":
                 event.status = message["status"]
                 MutableHeaders(scope=message)["X-Request-ID"] = event.request_id
-                await self._audit(event, changes=scope[_CHANGES])
+                await self._audit(event, scope)
             await send(message)
 
         began = time.perf_counter()
@@ -85,18 +93,25 @@ class Recorder:
                 level = logging.DEBUG if event.path in _PROBES else logging.INFO
                 logger.log(level, "%s %s", event.method, event.path, extra={"fields": fields})
 
-    async def _audit(self, event: audit.Event, *, changes: bool) -> None:
+    async def _audit(self, event: audit.Event, scope: Scope) -> None:
         """Before the response leaves, so that whoever saw it can find its entry."""
-        if event.status in REFUSALS:
+        if event.status in REFUSALS and event.details.get("code") not in NOT_REFUSALS:
             wanted = not self._refusals.wait(event.actor or f"from {event.address}")
         else:
-            wanted = changes and event.status < 400
+            wanted = scope[_CHANGES] and event.status < 400
         if wanted:
             try:
                 with working_for(NOBODY):  # The entry must not wait behind its caller's other statements.
-                    await run_in_threadpool(audit.record, self._database, event)
+                    await run_in_threadpool(self._record, event, scope.get("path_params", {}))
             except Unavailable:
                 logger.error("An audit entry could not be stored", extra={"fields": {"audit": vars(event)}})
+
+    def _record(self, event: audit.Event, parameters: dict[str, Any]) -> None:
+        # What a request made is not in its path, and was noted.
+        made = event.details | {"key_id": event.details.get("new_key_id")}
+        if event.subject is None and (ids := audit.named_ids(made | parameters)):
+            event.subject = audit.subject_of(self._database, ids)
+        audit.record(self._database, event)
 
 
 def _event(scope: Scope, headers: Headers) -> audit.Event:

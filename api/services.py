@@ -2,18 +2,20 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 
 from api.oidc import Provider
 from api.rates import RateLimit
 from citewell import programs
+from citewell.metering import metering
 from citewell.nudges import Nudger
 from citewell.records.documents import Document
 from citewell.settings import Settings
 from citewell.settings.server import required
 from citewell.store import users
+from citewell.store.access import Caller
 from citewell.store.database import Database
 from citewell.turns import Slots, Turns
 from index.embedder import load_embedder
@@ -47,6 +49,9 @@ class Services:
     rendering: Turns
     rate_limit: RateLimit
     provider: Provider | None
+
+    def metering(self, caller: Caller) -> AbstractContextManager[None]:
+        return metering(self.database, caller, self.settings.daily_tokens)
 
     def nudge_for(self, documents: Iterable[Document]) -> None:
         """Tell the workers of the steps that these documents wait for."""

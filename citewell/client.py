@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import date, datetime
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -22,10 +22,20 @@ from citewell.records.conversations import (
     NewConversation,
 )
 from citewell.records.databases import AttachedDatabase, DatabaseTest
-from citewell.records.documents import KEEP, Collection, Document, DocumentPage, Keep, Outdated, Status
+from citewell.records.documents import (
+    KEEP,
+    Collection,
+    Document,
+    DocumentPage,
+    DocumentVersion,
+    Keep,
+    Outdated,
+    Status,
+)
 from citewell.records.search import Mode, Results
 from citewell.records.sources import Source, SourceTest
 from citewell.records.tool_servers import ToolServer, UsableTool
+from citewell.records.usage import Dimension, Usage
 from citewell.records.users import NewUser, User
 from citewell.reviewing import Reviewing
 from citewell.transport import parse, segment
@@ -190,6 +200,15 @@ class Client(Reviewing):
         fields = _given(metadata=metadata, readers=readers, url=url, name=name)
         path = _document_path(document_id)
         return self.request("PATCH", path, Document, json=fields, headers=_if(if_match))
+
+    def versions(self, document_id: str) -> list[DocumentVersion]:
+        """Those that the caller may read, the latest first."""
+        return self.request("GET", _document_path(document_id, "/versions"), list[DocumentVersion])
+
+    def restore(self, document_id: str, version: int, *, widen: bool = False) -> Document:
+        """Make an earlier version the next one. Only with `widen` is it opened to readers who came later."""
+        path = _document_path(document_id, f"/versions/{version}/restore")
+        return self.request("POST", path, Document, params={"widen": widen})
 
     def retry(self, document_id: str) -> Document:
         return self.request("POST", _document_path(document_id, "/retry"), Document)
@@ -358,6 +377,20 @@ class Client(Reviewing):
         """Check any text against any evidence, with the checker of answers and `collection`'s glossary."""
         body = {"text": text, "evidence": evidence, "question": question, "strict": strict}
         return self.request("POST", "/api/verify", Verification, json={**body, "collection": collection})
+
+    def usage(
+        self,
+        *,
+        by: Sequence[Dimension] = (),
+        since: date | None = None,
+        until: date | None = None,
+        user: str | None = None,
+        collection: str | None = None,
+    ) -> Usage:
+        """The caller's own, or everyone's for an administrator. By default, for 30 days and by all three."""
+        named = {"since": since, "until": until, "user": user, "collection": collection}
+        params = {"by": list(by), **{name: str(value) for name, value in named.items() if value is not None}}
+        return self.request("GET", "/api/usage", Usage, params=params)
 
     def _decide(self, answer: Answer, **decision: object) -> Answer:
         body = {"action": answer.actions[-1].id if answer.actions else None, **decision}

@@ -82,6 +82,12 @@ class Busy(CitewellError):
         self.retry_after = retry_after
 
 
+class BudgetSpent(Busy):
+    """The user has had their tokens for the day."""
+
+    code = "budget_spent"
+
+
 class Cancelled(CitewellError):
     """Whoever asked has left."""
 

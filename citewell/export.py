@@ -1,13 +1,15 @@
-"""A survey's answers as a spreadsheet, in which nobody's text can become a formula."""
+"""Writes a survey's answers, or usage, as a spreadsheet in which nobody's text can become a formula."""
 
 import csv
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
 
 from citewell.records.answers import Answer, Sentence
 from citewell.records.spans import Span
 from citewell.records.surveys import SurveyRow
+from citewell.records.usage import DIMENSIONS, Usage, UsageRow
 
 COLUMNS = ("document", "status", "answer", "quotes", "locations", "document_id", "answer_id")
 
@@ -17,12 +19,25 @@ _CONTROL = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
 def as_csv(rows: Iterable[SurveyRow]) -> bytes:
+    return _csv(COLUMNS, map(cells, rows))
+
+
+def usage_csv(usage: Usage) -> bytes:
+    columns = [*usage.by, *(field.name for field in fields(UsageRow) if field.name not in DIMENSIONS)]
+    return _csv(columns, ([getattr(row, column) for column in columns] for row in usage.rows))
+
+
+def _csv(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
     """UTF-8 with a byte-order mark, without which Excel guesses another encoding."""
     file = io.StringIO()
-    writer = csv.writer(file, quoting=csv.QUOTE_ALL)
-    writer.writerow(COLUMNS)
-    writer.writerows([_FORMULA.sub(r"\1'", _CONTROL.sub("", cell)) for cell in cells(row)] for row in rows)
+    writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(columns)
+    writer.writerows(map(_inert, row) for row in rows)
     return file.getvalue().encode("utf-8-sig")
+
+
+def _inert(cell: object) -> object:
+    return _FORMULA.sub(r"\1'", _CONTROL.sub("", cell)) if isinstance(cell, str) else cell
 
 
 def cells(row: SurveyRow) -> tuple[str, ...]:

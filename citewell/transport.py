@@ -16,6 +16,8 @@ from citewell import errors
 T = TypeVar("T")
 
 BUSY_TRIES = 5
+# A longer wait, as for tomorrow's budget, is the caller's to decide on.
+LONGEST_WAIT_SECONDS = 60
 # A company's proxy cannot reach this machine's own server, and must not see its key.
 UNPROXIED = {f"all://{host}": None for host in ("127.0.0.1", "localhost", "[::1]")}
 
@@ -75,10 +77,13 @@ class Transport:
                         yield response
                         return
                     response.read()
-                if response.status_code != errors.Busy.status or not tries_left:
-                    raise _error(response)
-                wait = response.headers.get("Retry-After", "")
-                time.sleep(int(wait) if wait.isdigit() else 1)
+                error = _error(response)
+                if (
+                    not (tries_left and isinstance(error, errors.Busy))
+                    or error.retry_after > LONGEST_WAIT_SECONDS
+                ):
+                    raise error
+                time.sleep(error.retry_after)
         except httpx2.TransportError as error:
             raise errors.Unavailable(
                 f"Citewell at {self.url} cannot be reached: {error}", code="server_unreachable"
@@ -103,7 +108,10 @@ def _adapter(into: type) -> TypeAdapter[Any]:
 def _error(response: httpx2.Response) -> errors.CitewellError:
     kind = _ERRORS.get(response.status_code, errors.CitewellError)
     try:
-        error = response.json()["error"]
-        return kind(error["message"], code=error["code"])
+        said = response.json()["error"]
+        error = kind(said["message"], code=said["code"])
     except (ValueError, KeyError, TypeError):
-        return kind(f"{response.url} answered {response.status_code} {response.reason_phrase}.")
+        error = kind(f"{response.url} answered {response.status_code} {response.reason_phrase}.")
+    if isinstance(error, errors.Busy) and (wait := response.headers.get("Retry-After", "")).isdigit():
+        error.retry_after = int(wait)
+    return error

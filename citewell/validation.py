@@ -2,16 +2,44 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from itertools import islice
 from typing import Any
 
 from pydantic import BaseModel, GetCoreSchemaHandler, model_validator
 from pydantic_core import CoreSchema
 
+from citewell.errors import Invalid
+
 PROBLEMS_SHOWN = 5
 
 # What pydantic puts in a location for each member of a union, such as `function-before[...]` or `list[str]`.
 _UNION_MEMBER = re.compile(r"[a-z-]+\[.*\]|(?:constrained-)?(?:str|int|float|bool)", re.DOTALL)
+
+# Pydantic's own words are a Python programmer's: "Input should be a valid dictionary".
+_PLAIN = {
+    "missing": "it is required",
+    "extra_forbidden": "there is no such field",
+    **dict.fromkeys(
+        ("dict_type", "model_type", "model_attributes_type", "dataclass_type"), "it must be a JSON object"
+    ),
+    **dict.fromkeys(("list_type", "tuple_type", "set_type"), "it must be a list"),
+    "string_type": "it must be text",
+    **dict.fromkeys(("int_type", "int_parsing", "int_from_float"), "it must be a whole number"),
+    **dict.fromkeys(("float_type", "float_parsing", "finite_number"), "it must be a number"),
+    **dict.fromkeys(("bool_type", "bool_parsing"), "it must be true or false"),
+    **dict.fromkeys(("uuid_type", "uuid_parsing"), "it must be an id"),
+    **dict.fromkeys(
+        ("date_type", "date_parsing", "date_from_datetime_parsing", "date_from_datetime_inexact"),
+        "it must be a date, such as 2026-03-31",
+    ),
+    **dict.fromkeys(
+        ("datetime_type", "datetime_parsing", "datetime_from_date_parsing", "timezone_aware"),
+        "it must be a time with its zone, such as 2026-03-31T17:00:00Z",
+    ),
+}
+# Digits enough for any double, which is how some programs print one.
+_DOUBLE_DIGITS = 17
 
 
 def _stop_at_first_bad_item(schema: Any) -> None:
@@ -75,4 +103,20 @@ def _fault(problem: Mapping[str, Any]) -> str:
         return f"it needs at least {facts['min_length']:,} {unit}{'s' * (facts['min_length'] > 1)}"
     if kind == "string_pattern_mismatch" and facts["pattern"] == r"\S":
         return "it is blank"
-    return str(problem["msg"]).removeprefix("Value error, ")
+    said = str(problem["msg"]).removeprefix("Value error, ")
+    return _PLAIN.get(kind) or re.sub(r"^(?:Input|String) should", "it must", said)
+
+
+def exact_float(written: str) -> float:
+    """As the `parse_float` of JSON that is stored. Whole numbers never come here, and are always exact."""
+    number = float(written)
+    if repr(number) == written:
+        return number
+    exact = Decimal(written)
+    digits = len("".join(map(str, exact.as_tuple().digits)).rstrip("0")) or 1
+    if exact not in (Decimal(repr(number)), Decimal(f"{number:.{min(digits, _DOUBLE_DIGITS) - 1}e}")):
+        raise Invalid(
+            f"The number {written:.60} would be rounded to {number!r}. Write it as text, in quotes.",
+            code="inexact_number",
+        )
+    return number

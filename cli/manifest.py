@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from citewell.errors import Invalid
+from citewell.validation import exact_float
 from ingest.patterns import document_name
 from ingest.syncing import Manifest
 
@@ -21,7 +22,9 @@ class _Entry(BaseModel):
 def read_manifest(path: Path) -> Manifest:
     """Read `{"path/in/folder.pdf": {"metadata": {...}, "readers": [...]}}`."""
     try:
-        entries = TypeAdapter(dict[str, _Entry]).validate_python(json.loads(path.read_bytes()))
+        entries = TypeAdapter(dict[str, _Entry]).validate_python(
+            json.loads(path.read_bytes(), parse_float=exact_float)
+        )
     except ValidationError as error:
         problem = error.errors()[0]
         raise Invalid(

@@ -12,6 +12,7 @@ from citewell import Client
 from citewell.client import DEFAULT_COLLECTION, Collections
 from citewell.records.search import Mode
 from citewell.settings import load_settings
+from citewell.validation import exact_float
 
 CollectionOption = Annotated[str, typer.Option("--collection", "-c", help="The collection to use.")]
 CollectionsOption = Annotated[
@@ -61,7 +62,7 @@ def json_object(text: str | None, option: str) -> dict[str, Any] | None:
     if text is None:
         return None
     try:
-        value = json.loads(text)
+        value = json.loads(text, parse_float=exact_float)
     except ValueError as error:
         raise typer.BadParameter(f"this is not JSON ({error}).", param_hint=option) from None
     if not isinstance(value, dict):

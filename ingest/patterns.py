@@ -6,8 +6,11 @@ from collections.abc import Sequence
 
 from pathspec import GitIgnoreSpec
 
-# Hidden files, and the lock files that Office leaves beside an open document.
-_NEVER = (".*", "~$*", "__pycache__/", "node_modules/")
+# What systems, editors and Office leave in a folder. The web app's lib/uploads.js has the same list.
+_NEVER = (
+    *(".*", "~$*", "~*.tmp", "[Tt]humbs.db", "ehthumbs.db", "[Dd]esktop.ini"),
+    *("__MACOSX/", "$RECYCLE.BIN/", "__pycache__/", "node_modules/"),
+)
 
 
 class Patterns:

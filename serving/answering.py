@@ -18,6 +18,7 @@ from serving.agent.method import Agent
 from serving.checking import Checker
 from serving.choices import NOT_READ, Choices
 from serving.composing import compose, sources_of, trace_of
+from serving.counting import counted
 from serving.llm import LLM
 from serving.loading import load_quoter, load_synonyms
 from serving.method import Method, Request
@@ -67,6 +68,7 @@ class Answerer:
     def servers(self) -> ToolServers:
         return ToolServers(self.settings, self.toolbox.database)
 
+    @counted
     def answer(
         self,
         caller: Caller,

@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 from citewell import Client
-from citewell.errors import Busy, CitewellError, Unavailable
+from citewell.errors import BudgetSpent, Busy, CitewellError, Unavailable
+from citewell.metering import metering
 from citewell.settings.server import required
 from citewell.store import jobs, keys
 from citewell.store.access import Caller
@@ -30,7 +31,9 @@ def acting_as(
         ) as key,
         Client(url, key) as client,
     ):
-        yield keys.authenticate(worker.database, key), client
+        caller = keys.authenticate(worker.database, key)
+        with metering(worker.database, caller, worker.settings.daily_tokens):
+            yield caller, client
 
 
 @contextmanager
@@ -40,7 +43,10 @@ def pausing_for_outages(
     give_up: Callable[[Connection, jobs.Lease, jobs.Job, CitewellError], None],
     paused: Callable[[Connection, CitewellError], None] = lambda connection, error: None,
 ) -> Iterator[None]:
-    """An API that is busy or restarting, or a generator that is down, costs the job none of its tries."""
+    """An API that is busy or restarting, or a generator that is down, costs the job none of its tries.
+
+    A budget that is spent ends the job, which would otherwise stand still for hours with no word of why.
+    """
     try:
         yield
     except (Busy, Unavailable) as error:
@@ -50,7 +56,9 @@ def pausing_for_outages(
         ):
             raise
         with worker.database.system() as connection:
-            if error.code != "generator_unavailable":
+            if error.code == BudgetSpent.code:
+                give_up(connection, lease, lease.jobs[0], error)
+            elif error.code != "generator_unavailable":
                 jobs.release(connection, lease, wait=AWAY)
             elif jobs.paused_for(connection, lease) < PATIENCE:
                 paused(connection, error)

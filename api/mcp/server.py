@@ -52,7 +52,7 @@ def create_server(app: Services) -> Server[Any]:
 
 class _Handlers:
     def __init__(self, app: Services) -> None:
-        self._database = app.database
+        self._database, self._metering = app.database, app.metering
         self._toolbox = replace(app.toolbox, tools=(*TOOLS, *checking_tools(app)))
         self._listed = [_described(tool) for tool in self._toolbox.tools]
         self._slots, self._seconds = app.search_slots, question_seconds(app.settings)
@@ -79,7 +79,7 @@ class _Handlers:
         )
 
     def _call(self, reach: Reach, name: str, arguments: dict[str, Any], cancelled: threading.Event) -> Result:
-        with working_for(reach.caller.id, cancelled), self._slots.take():
+        with working_for(reach.caller.id, cancelled), self._metering(reach.caller), self._slots.take():
             return self._toolbox.call(reach, name, arguments, cancelled)
 
     async def list_resources(

@@ -3,7 +3,8 @@
 from typing import Annotated
 from urllib.parse import quote
 
-from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi import APIRouter, Depends, Path, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import PlainTextResponse, StreamingResponse
 
 from api.dependencies import App, Left, Reader, Writer
@@ -84,7 +85,13 @@ def get_document(app: App, caller: Reader, response: Response, document_id: str)
     return tagged(response, documents.get(app.database, caller, document_id))
 
 
-@router.patch("/documents/{document_id}")
+async def _exact_numbers(request: Request, _: Writer) -> None:
+    """The fields have been parsed by now, with any long fraction rounded."""
+    if body := await request.body():
+        await run_in_threadpool(parse_json, body, "")
+
+
+@router.patch("/documents/{document_id}", dependencies=[Depends(_exact_numbers)])
 def edit_document(
     app: App,
     caller: Writer,
@@ -101,6 +108,7 @@ def edit_document(
         app.database, caller, document_id, fields.edit(), name=fields.name, if_match=if_match
     )
     if document.name != before.name:
+        note(request, name=document.name)
         app.nudger.nudge("rename")
     if parser_for(document.name) != parser_for(before.name):
         document = uploads.read_again(app.database, caller, document)

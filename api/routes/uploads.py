@@ -83,6 +83,9 @@ async def upload_document(
     request: Request,
     response: Response,
     bulk: Bulk = False,
+    replaces: Annotated[
+        bool, Query(alias="replace", description="If false, other bytes under a known name are a 409.")
+    ] = True,
     keep_readers: Annotated[
         bool,
         Query(
@@ -100,7 +103,7 @@ async def upload_document(
     if "If-Match" in request.headers:
         raise Invalid("To replace a document only if it is unchanged, use PUT /api/documents/{id}/original.")
     async with _file_form(app, request, named=True) as upload:
-        batch = [replace(upload, keep_readers=keep_readers, predecessors=predecessor)]
+        batch = [replace(upload, replaces=replaces, keep_readers=keep_readers, predecessors=predecessor)]
         [document] = await run_in_threadpool(_accept, app, caller, name, batch, bulk)
     note(request, document_id=document.id, version=document.version, readers=document.readers)
     return tagged(response, document)

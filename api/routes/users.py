@@ -10,6 +10,7 @@ from api.etags import IfMatch
 from api.fields import MAX_PRINCIPALS, Body, Text
 from api.requests import note
 from citewell.records.users import Group, NewUser, Scope, User
+from citewell.settings.operations import MAX_DAILY_TOKENS
 from citewell.store import grants, users
 
 router = APIRouter(prefix="/api", tags=["users"])
@@ -35,6 +36,8 @@ class UserEdit(Body):
     admin: bool | None = None
     disabled: bool | None = None
     """A disabled user's keys, sessions and tokens stop working. Their collections stay."""
+    daily_tokens: Annotated[int, Field(ge=0, le=MAX_DAILY_TOKENS, strict=True)] | None = None
+    """How many of an LLM's tokens they may use in a day. `null` leaves it to CITEWELL_DAILY_TOKENS."""
 
 
 @router.post("/users")
@@ -62,8 +65,10 @@ def list_users(app: App, _: Admin) -> list[User]:
 def edit_user(
     app: App, caller: Admin, request: Request, name: Text, fields: UserEdit, if_match: IfMatch = None
 ) -> User:
-    user = users.edit(app.database, caller, name, **fields.model_dump(), if_match=if_match)
-    note(request, **fields.model_dump(exclude_none=True))
+    budget = fields.model_dump(include={"daily_tokens"}, exclude_unset=True)
+    standing = fields.model_dump(exclude={"daily_tokens"})
+    user = users.edit(app.database, caller, name, **standing, **budget, if_match=if_match)
+    note(request, **fields.model_dump(exclude_none=True) | budget)
     return user
 
 
@@ -84,4 +89,4 @@ def suggest_principals(
 @router.get("/me")
 async def who_am_i(caller: Anyone) -> User:
     """The user whose key this is."""
-    return User(name=caller.name, groups=caller.groups, admin=caller.admin)
+    return User(name=caller.name, groups=caller.groups, admin=caller.admin, daily_tokens=caller.daily_tokens)

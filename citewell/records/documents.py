@@ -114,6 +114,23 @@ class Document:
 
 
 @dataclass(frozen=True, kw_only=True)
+class DocumentVersion:
+    """One upload of a document. One that failed, or is yet to be read, has no text.
+
+    `closed_to` are readers of the document who may be unable to read this version, having come after it.
+    """
+
+    version: int
+    serving: bool
+    has_text: bool
+    uploader: str
+    created_at: datetime
+    size: int
+    sha256: str
+    closed_to: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class DocumentPage:
     """Documents in order of name. Pass `next` as `after` for the following page; it is None on the last."""
 

@@ -19,6 +19,8 @@ class AuditEntry:
     path: str
     status: int
     details: dict[str, Any]
+    subject: str | None = None
+    """What the ids in the path were called at the time."""
 
 
 @dataclass(frozen=True, kw_only=True)

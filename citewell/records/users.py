@@ -17,6 +17,8 @@ class User:
     disabled: bool = False
     external: bool = False
     provided_groups: tuple[str, ...] = ()
+    daily_tokens: int | None = None
+    """Their own budget. None leaves it to the server's setting."""
     etag: str | None = None
 
 
@@ -47,6 +49,8 @@ class Key:
     descendants: int
     trusted: bool = False
     """It is a front end's, and reads as whichever user a request names."""
+    state: Literal["active", "revoked", "expired", "suspended"] = "active"
+    """A `suspended` key is a disabled user's, and works again if they are enabled."""
 
 
 @dataclass(frozen=True, kw_only=True)

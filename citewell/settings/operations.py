@@ -6,6 +6,8 @@ from pydantic import Field, NonNegativeFloat, PositiveInt, SecretStr
 
 from citewell.settings.section import Section
 
+MAX_DAILY_TOKENS = 10**12
+
 
 class OperationsSettings(Section):
     oidc_issuer: str | None = None
@@ -34,6 +36,8 @@ class OperationsSettings(Section):
     """The address that browsers use, where a proxy hides it. Sign-in and MCP's tokens depend on it."""
     requests_per_minute: PositiveInt = 30_000
     """How many requests one key may make of one API process."""
+    daily_tokens: int | None = Field(default=None, ge=0, le=MAX_DAILY_TOKENS)
+    """How many of an LLM's tokens a user with no budget of their own may use in a day; by default, any."""
     statement_seconds: float = Field(default=30, ge=0.1, le=86_400)
     """How long Postgres may work on one statement that reads for a caller, such as a search's filter."""
     lease_seconds: float = Field(default=30, ge=3, le=3600)
@@ -46,6 +50,8 @@ class OperationsSettings(Section):
     """How long an answer's passages, prompt and draft are kept; by default, as long as the answer."""
     keep_audit_days: NonNegativeFloat | None = None
     """How long the audit log is kept; by default, for ever."""
+    keep_usage_days: PositiveInt | None = None
+    """For how many days before today usage is kept; by default, for ever."""
     otlp_endpoint: str | None = None
     """An OTLP/HTTP collector for traces, such as `http://127.0.0.1:4318`. Without one, none is sent."""
     otlp_text: bool = False

@@ -28,6 +28,8 @@ class Caller:
     expires_at: datetime | None = None
     trusted: bool = False
     """The key is a front end's, which names the user in each request."""
+    daily_tokens: int | None = None
+    """The user's own budget, where it is not left to the server's setting."""
 
     @property
     def principals(self) -> list[str]:

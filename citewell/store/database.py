@@ -1,6 +1,7 @@
 """Opens transactions: as Citewell itself, or as a caller behind row-level security."""
 
 import os
+import re
 import select
 import threading
 import time
@@ -30,6 +31,8 @@ CONNECT_SECONDS = 10
 FRESH_SECONDS = 1.0
 # Of the pool, for one user. Two users with slow statements still leave a quarter to the rest.
 USER_SHARE = 3 / 8
+
+_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
 
 class Database:
@@ -134,7 +137,12 @@ def parse_id(text: str, what: str) -> uuid.UUID:
 
 def missing(what: str, name: object) -> NotFound:
     """The one error for a thing that is missing and for a thing that is hidden."""
-    return NotFound(f"There is no {what} {str(name)!r}.", code=f"{what}_not_found")
+    # An id means nothing to a person, who never typed it.
+    if _ID.fullmatch(str(name)):
+        message = f"There is no such {what}. It may have been deleted, or not be shared with you."
+    else:
+        message = f"There is no {what} {str(name)!r}."
+    return NotFound(message, code=f"{what}_not_found")
 
 
 def _become(connection: Connection, caller: Caller, timeout: str) -> None:

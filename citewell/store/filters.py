@@ -5,8 +5,11 @@ filter's size, and holds none of its keys or values.
 """
 
 import json
+import re
+from calendar import isleap, monthrange
 from datetime import UTC, datetime
-from typing import Any
+from decimal import Decimal
+from typing import Any, NamedTuple
 
 from psycopg import sql
 
@@ -28,13 +31,24 @@ _translating = Turns(2, share=1)
 _long_filters = Pace(per_second=MAX_CHARACTERS, burst=5 * MAX_CHARACTERS)
 LONG_CHARACTERS = 10_000
 _encode = json.JSONEncoder(allow_nan=False, ensure_ascii=False).encode
+_DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+# A year, a month or a day, in UTC unless it gives its zone.
+_PERIOD = re.compile(r"([0-9]{4})(?:-([0-9]{2})(?:-([0-9]{2}))?)?(Z|[+-][0-9]{2}:[0-9]{2})?")
 _VARIABLES = {
     NAME: sql.SQL("'name', d.name"),
     UPLOADED_AT: sql.SQL(
         """'uploaded_at', (SELECT extract(epoch FROM created_at) FROM versions
-                           WHERE document_key = d.key AND number = d.serving_version)"""
+                           WHERE document_key = d.key AND number = coalesce(d.serving_version, d.version))"""
     ),
 }
+
+
+class _Extent(NamedTuple):
+    """What a value stands for: its literal, the first one `beyond` it if it is a date, and its test."""
+
+    first: str
+    beyond: str | None
+    equal: str
 
 
 def condition(node: Any) -> sql.Composable:
@@ -81,16 +95,31 @@ def _comparison(kind: str, key: Any, value: Any) -> str:
         )
     values = value if isinstance(value, list) else [value]
     held = key if key in _VARIABLES else f"@.{_literal(key)}"
-    literals = [_literal(each) for each in values]
-    if key == UPLOADED_AT:
-        literals = [f"{_moment(each).timestamp():.6f}" for each in values]
+    if kind in ORDERS and isinstance(value, bool):
+        raise _invalid("cannot order by true or false")
+    extents = [_extent(key, each) for each in values]
     if kind in ORDERS:
-        if isinstance(value, bool):
-            raise _invalid("cannot order by true or false")
-        return f'({held}.type() != "array" && {held} {ORDERS[kind]} {literals[0]})'
+        first, beyond, _ = extents[0]
+        # All of a day is "at most" that day, and none of it is "above".
+        whole = {"gt": f">= {beyond}", "lte": f"< {beyond}"} if beyond else {}
+        test = whole.get(kind, f"{ORDERS[kind]} {first}")
+        return f'({held}.type() != "array" && {held} {test})'
     # The path unwraps a list, so this is equality for one value, and membership where the metadata has many.
-    equal = _join("||", [f"@ == {literal}" for literal in literals])
+    equal = _join("||", [extent.equal for extent in extents])
     return f'{"!" * (kind in ("ne", "nin"))}exists({held} ? (@.type() != "array" && {equal}))'
+
+
+def _extent(key: str, value: Any) -> _Extent:
+    """A date stands for all of its times."""
+    literal = _literal(value)
+    if key == UPLOADED_AT:
+        start, seconds = _period(value)
+        first = Decimal(f"{start.timestamp():.6f}")
+        return _Extent(f"{first:f}", f"{first + seconds:f}", f"(@ >= {first:f} && @ < {first + seconds:f})")
+    if key != NAME and isinstance(value, str) and _DAY.fullmatch(value):
+        times = (f'(@ >= "{value}{mark}00:" && @ < "{value}{mark}24")' for mark in "T ")
+        return _Extent(literal, f'"{value}T24"', _join("||", [f"@ == {literal}", *times]))
+    return _Extent(literal, None, f"@ == {literal}")
 
 
 def _join(operator: str, parts: list[str]) -> str:
@@ -114,16 +143,27 @@ def _literal(value: Any) -> str:
     return literal
 
 
-def _moment(value: Any) -> datetime:
+def _period(value: Any) -> tuple[datetime, Decimal]:
+    """Its start and its seconds. A moment lasts the one microsecond that Postgres can tell apart."""
     try:
+        if isinstance(value, str) and (named := _PERIOD.fullmatch(value)):
+            return _calendar_period(*named.groups())
         moment = (
             datetime.fromisoformat(value) if isinstance(value, str) else datetime.fromtimestamp(value, UTC)
         )
+        return moment if moment.tzinfo else moment.replace(tzinfo=UTC), Decimal("0.000001")
     except (ValueError, OverflowError, OSError):
         raise _invalid(
             f"compares {UPLOADED_AT} with {value!r:.60}; use an ISO date or Unix seconds"
         ) from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _calendar_period(
+    year: str, month: str | None, day: str | None, zone: str | None
+) -> tuple[datetime, Decimal]:
+    start = datetime.fromisoformat(f"{year}-{month or '01'}-{day or '01'}T00:00{zone or 'Z'}")
+    days = 1 if day else monthrange(start.year, start.month)[1] if month else 365 + isleap(start.year)
+    return start, Decimal(days * 86_400)
 
 
 def _invalid(problem: str) -> Invalid:

@@ -18,6 +18,8 @@ _CONFIGURED = (
 )
 _KEYS = """SELECT k.id::text, u.name AS user, k.label, k.scopes, k.created_at, k.expires_at, k.revoked_at,
                   k.trusted,
+                  CASE WHEN k.revoked_at IS NOT NULL THEN 'revoked' WHEN k.expires_at <= now() THEN 'expired'
+                       WHEN u.disabled THEN 'suspended' ELSE 'active' END AS state,
                   (SELECT count(*) FROM api_keys made WHERE made.ancestors @> ARRAY[k.id]
                    AND made.revoked_at IS NULL AND coalesce(made.expires_at > now(), true)) AS descendants
            FROM api_keys k JOIN users u ON u.id = k.user_id"""

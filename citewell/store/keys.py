@@ -141,7 +141,8 @@ def holder(connection: Connection, proof: LiteralString, *values: object) -> Cal
     Nothing is cached, so a revoked key, a disabled user or a lost group takes effect on the next request.
     """
     query = sql.SQL(
-        """SELECT u.id, u.name, u.admin, k.id::text AS key_id, k.scopes, k.expires_at, k.trusted,
+        """SELECT u.id, u.name, u.admin, u.daily_tokens,
+                  k.id::text AS key_id, k.scopes, k.expires_at, k.trusted,
                   ARRAY(SELECT DISTINCT group_name FROM memberships WHERE user_id = u.id ORDER BY 1) AS groups
            FROM ({}) AS proof (user_id, key_id)
            JOIN users u ON u.id = proof.user_id LEFT JOIN api_keys k ON k.id = proof.key_id
@@ -160,6 +161,7 @@ def holder(connection: Connection, proof: LiteralString, *values: object) -> Cal
         key_id=row.key_id,
         expires_at=row.expires_at,
         trusted=bool(row.trusted),
+        daily_tokens=row.daily_tokens,
     )
 
 

@@ -1,4 +1,4 @@
-"""What is deleted when it grows old."""
+"""Deletes what has grown older than its setting allows."""
 
 from datetime import timedelta
 
@@ -28,6 +28,8 @@ _VERSIONS = """DELETE FROM versions WHERE id IN (
                      AND NOT EXISTS (SELECT FROM sightings WHERE version_id = v.id)
                    LIMIT %s FOR UPDATE OF v SKIP LOCKED)"""
 _AUDIT = "DELETE FROM audit_log WHERE id IN (SELECT id FROM audit_log WHERE at < now() - %s LIMIT %s)"
+_USAGE = """DELETE FROM usage WHERE id IN (
+                SELECT id FROM usage WHERE day < ((now() - %s) AT TIME ZONE 'UTC')::date LIMIT %s)"""
 
 
 def purge(database: Database, settings: OperationsSettings) -> None:
@@ -38,6 +40,7 @@ def purge(database: Database, settings: OperationsSettings) -> None:
         (_TRACES, settings.keep_traces_days),
         (_VERSIONS, settings.keep_versions_days),
         (_AUDIT, settings.keep_audit_days),
+        (_USAGE, settings.keep_usage_days),
     ):
         while days is not None:
             with database.system() as connection:

@@ -10,12 +10,12 @@ from uuid import UUID
 
 from psycopg import sql
 
-from citewell.errors import Invalid
+from citewell.errors import Conflict, Invalid
 from citewell.records.documents import KEEP, Document
-from citewell.store import audiences, collections, documents, jobs
+from citewell.store import audiences, collections, documents, jobs, versions
 from citewell.store.access import Caller, readable
 from citewell.store.changes import record_change
-from citewell.store.database import Connection, Database
+from citewell.store.database import Connection, Database, missing
 from citewell.store.versions import Source
 
 PART_BYTES = 4 * 2**20
@@ -25,13 +25,15 @@ PART_BYTES = 4 * 2**20
 class Upload:
     """With `keep_readers`, a new document gets the readers of a deleted one with its name, bytes or text.
 
-    It also gets those of any of its `predecessors` that has much the same text.
+    It also gets those of any of its `predecessors` that has much the same text. Unless it `replaces`,
+    other bytes under a known name are refused.
     """
 
     name: str
     content: BinaryIO
     source: Source = "file"
     edit: documents.Edit = field(default_factory=documents.Edit)
+    replaces: bool = True
     keep_readers: bool = False
     predecessors: Sequence[UUID] = ()
 
@@ -65,6 +67,37 @@ def replace_content(
         return store(connection, caller, locked.collection_id, [upload], {locked.name: digest}, bulk=bulk)[0]
 
 
+def restore(
+    database: Database, caller: Caller, document_id: str, number: int, *, widen: bool, if_match: str | None
+) -> Document:
+    """Make an earlier version's bytes the next version. It opens them to later readers only with `widen`."""
+    with database.system() as connection:
+        locked = documents.lock_for_writing(connection, caller, document_id, if_match)
+        # Held, so that retention cannot take it meanwhile.
+        stored = connection.execute(
+            "SELECT document_key AS key, id, source, sha256, size FROM versions WHERE id = %s FOR KEY SHARE",
+            (versions.find(connection, caller, document_id, number).id,),
+        ).fetchall()
+        if not stored:
+            raise missing("version", number)
+        known = {each.version: each for each in versions.history(connection, caller, document_id)}
+        old, latest = known[number], known[max(known)]
+        if old.sha256 == latest.sha256:
+            requeue_failed(connection, [locked.key], bulk=False)
+            return documents.describe(connection, [locked.key])[0]
+        if old.closed_to and not widen:
+            raise Conflict(
+                f"Version {number} was never open to {', '.join(old.closed_to)}, who would read it once "
+                "it is restored. Narrow the document's readers first, or restore it with `widen`.",
+                code="wider_readers",
+            )
+        _copy_versions(connection, stored, bulk=False)
+        _set_uploader(connection, caller, [locked.key], [])
+        [document] = documents.describe(connection, [locked.key])
+        record_change(connection, locked.collection_id, [locked.key])
+    return document
+
+
 def retry(database: Database, caller: Caller, document_id: str) -> Document:
     """Queue a failed document again. Any other is left as it is."""
     with database.system() as connection:
@@ -81,7 +114,7 @@ def reparse(
     with database.system() as connection:
         grant = collections.find(connection, caller, collection).require("writer")
         query = sql.SQL(
-            """SELECT d.key, d.name, v.id, v.parser, v.sha256, v.size
+            """SELECT d.key, d.name, v.id, v.parser, v.source, v.sha256, v.size
                FROM documents d
                JOIN collections c ON c.id = d.collection_id
                JOIN versions v ON v.document_key = d.key AND v.number = d.version
@@ -98,7 +131,7 @@ def read_again(database: Database, caller: Caller, document: Document) -> Docume
     with database.system() as connection:
         locked = documents.lock_for_writing(connection, caller, document.id)
         parsed = connection.execute(
-            """SELECT d.key, v.id, v.sha256, v.size
+            """SELECT d.key, v.id, v.source, v.sha256, v.size
                FROM documents d JOIN versions v ON v.document_key = d.key AND v.number = d.version
                WHERE d.key = %s AND v.source = 'file' AND v.parser IS NOT NULL""",
             (locked.key,),
@@ -109,7 +142,7 @@ def read_again(database: Database, caller: Caller, document: Document) -> Docume
 
 
 def _copy_versions(connection: Connection, old: Sequence[Any], *, bulk: bool) -> None:
-    new = add_versions(connection, {row.key: ("file", row.sha256, row.size) for row in old}, bulk=bulk)
+    new = add_versions(connection, {row.key: (row.source, row.sha256, row.size) for row in old}, bulk=bulk)
     connection.cursor().executemany(
         "INSERT INTO originals SELECT %s, part, content FROM originals WHERE version_id = %s",
         [(new[row.key], row.id) for row in old],
@@ -143,6 +176,11 @@ def store(
     rows = _lock_names(connection, caller, collection_id, sorted(digests))
     by_key = {rows[upload.name].key: upload for upload in uploads}
     fresh = {key: u for key, u in by_key.items() if rows[u.name].sha256 != digests[u.name][0]}
+    for upload in fresh.values():
+        if not upload.replaces and rows[upload.name].version:
+            raise Conflict(
+                f"There already is a document {upload.name!r}, with other contents.", code="exists"
+            )
     served = {row.key: row for row in rows.values() if row.serving_version is not None}
     # The same bytes as those of an unfinished replacement are that replacement again, and not an edit.
     again = [key for key, row in served.items() if key not in fresh and row.serving_version < row.version]

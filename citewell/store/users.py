@@ -5,6 +5,7 @@ from datetime import datetime
 
 from citewell.errors import Conflict
 from citewell.principals import checked_name
+from citewell.records.documents import KEEP, Keep
 from citewell.records.users import Group, NewUser, Scope, User
 from citewell.store import keys, memberships
 from citewell.store.access import ALL_SCOPES, Caller
@@ -53,9 +54,10 @@ def edit(
     groups: Sequence[str] | None,
     admin: bool | None,
     disabled: bool | None,
+    daily_tokens: int | Keep | None = KEEP,
     if_match: str | None = None,
 ) -> User:
-    """None keeps a field. Administrators cannot shut themselves out, so one always remains.
+    """None keeps a field, but clears the budget. No administrator can shut themselves out, so one remains.
 
     The provider's groups stay as they are, and one that `groups` repeats still ends when the provider says.
     """
@@ -71,6 +73,8 @@ def edit(
             "UPDATE users SET admin = coalesce(%s, admin), disabled = coalesce(%s, disabled) WHERE id = %s",
             (admin, disabled, user_id),
         )
+        if daily_tokens is not KEEP:
+            connection.execute("UPDATE users SET daily_tokens = %s WHERE id = %s", (daily_tokens, user_id))
         [user] = _select(connection, user_id)
         if groups is not None:
             memberships.set_groups(connection, user_id, "hand", set(groups) - set(user.provided_groups))
@@ -104,7 +108,7 @@ def ensure_first_admin(database: Database, key: str) -> None:
 
 def _select(connection: Connection, user_id: int | None) -> list[User]:
     rows = connection.execute(
-        """SELECT name, admin, disabled,
+        """SELECT name, admin, disabled, daily_tokens,
                   subject IS NOT NULL OR EXISTS (SELECT FROM provisioned WHERE user_id = users.id)
                       AS external,
                   ARRAY(SELECT DISTINCT group_name FROM memberships WHERE user_id = id ORDER BY 1) AS groups,
@@ -121,6 +125,7 @@ def _select(connection: Connection, user_id: int | None) -> list[User]:
             disabled=row.disabled,
             external=row.external,
             provided_groups=tuple(row.provided),
+            daily_tokens=row.daily_tokens,
             etag=etag_of(*row),
         )
         for row in rows

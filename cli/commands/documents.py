@@ -11,7 +11,11 @@ from cli.ingesting import report, wait_for
 from cli.options import CollectionOption, FilterOption, JsonOption, json_object, open_client
 from cli.output import err, out, plain, print_json
 
-group = typer.Typer(name="documents", help="List, rename, retry and delete documents.", no_args_is_help=True)
+group = typer.Typer(
+    name="documents", help="List, rename, restore, retry and delete documents.", no_args_is_help=True
+)
+
+Name = Annotated[str, typer.Argument(help="The document's name.")]
 
 
 @group.command("list")
@@ -46,17 +50,45 @@ def retry(collection: CollectionOption = DEFAULT_COLLECTION) -> None:
 
 @group.command()
 def rename(
-    name: Annotated[str, typer.Argument(help="The document's name.")],
+    name: Name,
     new_name: Annotated[str, typer.Argument(help="What to call it.")],
     collection: CollectionOption = DEFAULT_COLLECTION,
 ) -> None:
     """Rename a document. It keeps its id, readers and versions."""
     with open_client() as client:
-        found = list(client.documents(collection, filter={"type": "eq", "key": "$name", "value": name}))
-        if not found:
-            raise NotFound(f"There is no document {name!r} in {collection!r}.")
-        client.edit(found[0].id, name=new_name)
+        client.edit(_named(client, collection, name).id, name=new_name)
     err.print(plain(f"Renamed {name} to {new_name}."))
+
+
+@group.command()
+def versions(
+    name: Name, collection: CollectionOption = DEFAULT_COLLECTION, as_json: JsonOption = False
+) -> None:
+    """List the versions of a document that you may read."""
+    with open_client() as client:
+        found = client.versions(_named(client, collection, name).id)
+    if as_json:
+        print_json(found)
+        return
+    table = Table("version", "uploaded", "by", "bytes", "", box=None, pad_edge=False)
+    for each in found:
+        state = "serving" if each.serving else "" if each.has_text else "not read"
+        uploaded = f"{each.created_at.astimezone():%Y-%m-%d %H:%M}"
+        table.add_row(str(each.version), uploaded, plain(each.uploader), f"{each.size:,}", state)
+    out.print(table)
+
+
+@group.command()
+def restore(
+    name: Name,
+    version: Annotated[int, typer.Argument(min=1, help="The version, from `documents versions`.")],
+    collection: CollectionOption = DEFAULT_COLLECTION,
+    widen: Annotated[bool, typer.Option("--widen", help="Even if that opens it to later readers.")] = False,
+) -> None:
+    """Make an earlier version the next one, and wait."""
+    with open_client() as client:
+        restored = client.restore(_named(client, collection, name).id, version, widen=widen)
+        _finish(client, collection, [restored], "Restored")
 
 
 @group.command()
@@ -92,6 +124,12 @@ def reparse(
             [one for name, documents in queued.items() for one in wait_for(client, name, documents)],
             "Parsed again",
         )
+
+
+def _named(client: Client, collection: str, name: str) -> Document:
+    for document in client.documents(collection, filter={"type": "eq", "key": "$name", "value": name}):
+        return document
+    raise NotFound(f"There is no document {name!r} in {collection!r}.")
 
 
 def _finish(client: Client, collection: str, queued: list[Document], verb: str) -> None:

@@ -25,12 +25,12 @@ def list_keys(user: UserOption = None, as_json: JsonOption = False) -> None:
     if as_json:
         print_json(keys)
         return
-    table = Table("id", "label", "scopes", "ends", "made keys", box=None, pad_edge=False)
+    table = Table("id", "label", "scopes", "state", "expires", "made keys", box=None, pad_edge=False)
     table.columns[0].no_wrap = True
     for key in keys:
-        ends = "revoked" if key.revoked_at else f"{key.expires_at:%Y-%m-%d}" if key.expires_at else "never"
+        ends = f"{key.expires_at:%Y-%m-%d}" if key.expires_at else "never"
         scopes = ",".join(key.scopes) + " as anyone" * key.trusted
-        table.add_row(key.id, plain(key.label), scopes, ends, str(key.descendants or ""))
+        table.add_row(key.id, plain(key.label), scopes, key.state, ends, str(key.descendants or ""))
     out.print(table)
 
 

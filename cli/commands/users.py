@@ -60,13 +60,20 @@ def set_user(
     disabled: Annotated[
         bool | None, typer.Option("--disable/--enable", help="A disabled user's keys stop working.")
     ] = None,
+    daily_tokens: Annotated[
+        str | None, typer.Option(metavar="N|default", help="Their budget of an LLM's tokens for each day.")
+    ] = None,
 ) -> None:
     """Change a user. What you leave out is kept."""
-    fields = {
+    fields: dict[str, object] = {
         "groups": None if groups is None else comma_separated(groups),
         "admin": admin,
         "disabled": disabled,
     }
+    if daily_tokens is not None:
+        if daily_tokens != "default" and not daily_tokens.isdecimal():
+            raise typer.BadParameter("give a whole number, or `default`.", param_hint="--daily-tokens")
+        fields["daily_tokens"] = None if daily_tokens == "default" else int(daily_tokens)
     with open_client() as client:
         out.print(_table([client.request("PATCH", f"/api/users/{segment(name)}", User, json=fields)]))
 
@@ -76,6 +83,7 @@ def _table(users: list[User]) -> Table:
     for user in users:
         marks = {"administrator": user.admin, "disabled": user.disabled, "single sign-on": user.external}
         held = [mark for mark, holds in marks.items() if holds]
+        held += [] if user.daily_tokens is None else [f"{user.daily_tokens:,} tokens a day"]
         table.add_row(plain(user.name), plain(", ".join(user.groups)), ", ".join(held))
     return table
 

@@ -19,6 +19,7 @@ from citewell.records.operations import ServiceHealth
 from citewell.settings.answering import AnsweringSettings
 from citewell.telemetry import tracing
 from citewell.turns import stop_if_cancelled
+from serving.llm.charging import charged, estimated_tokens
 from serving.llm.profiles import PROFILES
 from serving.llm.replies import Completion, Messages, Served
 
@@ -26,9 +27,6 @@ T = TypeVar("T")
 
 CANCEL_POLL_SECONDS = 0.05
 PAUSE_SECONDS = 0.5  # Longer than a token takes, even on a CPU.
-# With no tokenizer to ask: English runs at over 4 bytes a token, and Chinese at about 3.
-BYTES_PER_TOKEN = 3
-TOKENS_PER_MESSAGE = 8
 # A server can answer the short probe and still fail every real prompt, as when it runs out of memory.
 FAILURES_IN_A_ROW = 3
 FAILURES_REMEMBERED_SECONDS = 60
@@ -79,9 +77,7 @@ class LLM:
     def count(self, messages: Messages) -> int:
         """The prompt's length in tokens: exact from vLLM, and otherwise a high estimate."""
         counted = self._call(self._requests.tokenize(self.served(), self._masked(messages)))
-        return counted or sum(
-            len(m["content"].encode()) // BYTES_PER_TOKEN + TOKENS_PER_MESSAGE for m in messages
-        )
+        return counted or estimated_tokens(messages)
 
     def stream(
         self,
@@ -97,9 +93,21 @@ class LLM:
         An empty piece marks a pause. Reasoning is left out, and `max_tokens` does not count it.
         Only requests of the same `user` share the server's prefix cache. `options` go to the server.
         """
+        served, messages = self.served(), self._masked(messages)
+        reply = self._stream(served, messages, max_tokens, user, cancelled, options)
+        yield from charged(reply, messages, max_tokens + served.reasoning_tokens)
+
+    def _stream(
+        self,
+        served: Served,
+        messages: Messages,
+        max_tokens: int,
+        user: str,
+        cancelled: threading.Event | None,
+        options: dict[str, Any],
+    ) -> Generator[str | Completion, None, None]:
         pieces: queue.SimpleQueue[str | None] = queue.SimpleQueue()
-        messages = self._masked(messages)
-        reply = self._requests.generate(self.served(), messages, max_tokens, user, options, pieces.put)
+        reply = self._requests.generate(served, messages, max_tokens, user, options, pieces.put)
         task = asyncio.run_coroutine_threadsafe(self._noted(reply), self._loop)
         task.add_done_callback(lambda _: pieces.put(None))
         heard = time.monotonic()

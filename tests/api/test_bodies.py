@@ -13,6 +13,8 @@ from api.limits import ValueCounter
 from api.routes.suites import SuiteFields
 from api.routes.verify import Check
 from api.v1.chat import Completion
+from citewell import Invalid, NotFound
+from citewell.transport import segment
 
 MANY = range(20_000)
 
@@ -71,15 +73,42 @@ def test_a_body_with_countless_faults_yields_a_few(model, body):
     ("path", "body", "message"),
     [
         ("/api/collections/a/ask", {"question": "a" * 8001}, "8,001 characters, and the limit is 8,000"),
-        ("/api/collections/a/ask", {"question": " "}, "body.question: it is blank"),
+        ("/api/collections/a/ask", {"question": " "}, "question: it is blank"),
         ("/api/search", {"query": "a", "collections": ["a"] * 51}, "51 items, and the limit is 50"),
-        ("/api/search", {"query": "a", "collections": []}, "body.collections: it needs at least 1 item"),
-        ("/v1/vector_stores/a/search", {"query": "a" * 10_001}, "body.query: it has 10,001 characters"),
-        ("/v1/vector_stores/a/search", {"query": ["a" * 10_001]}, "body.query.0: it has 10,001 characters"),
-        ("/v1/chat/completions", {"model": "a", "messages": [{"content": 1}]}, "body.messages.0.content: "),
+        ("/api/search", {"query": "a", "collections": []}, "collections: it needs at least 1 item"),
+        ("/v1/vector_stores/a/search", {"query": "a" * 10_001}, "query: it has 10,001 characters"),
+        ("/v1/vector_stores/a/search", {"query": ["a" * 10_001]}, "query.0: it has 10,001 characters"),
+        ("/v1/chat/completions", {"model": "a", "messages": [{"content": 1}]}, "messages.0.content: "),
+        ("/api/search", {"query": "a", "filter": [1]}, "filter: it must be a JSON object"),
+        ("/api/search", {"query": 1, "kk": 2}, "query: it must be text; kk: there is no such field"),
+        ("/api/search", {"mode": "fast"}, "query: it is required; mode: it must be 'hybrid'"),
+        ("/api/search", [], "body: it must be a JSON object"),
+        ("/api/serch", {}, "There is no route POST /api/serch."),
     ],
 )
 def test_a_refusal_names_the_limit_in_plain_words(owner, path, body, message):
     said = owner.http.post(path, json=body).json()["error"]["message"]
     assert message in said
-    assert not any(jargon in json.dumps(said) for jargon in ("function", "after validation", "["))
+    assert not any(
+        jargon in json.dumps(said) for jargon in ("function", "after validation", "[", "body.", "Input")
+    )
+
+
+@pytest.mark.parametrize("name", ["HR / Legal", "{}/acceptance", "a/../b"])
+def test_a_name_with_a_slash_reaches_its_own_route_and_is_refused_by_name(owner, shelf, name):
+    name = name.format(shelf)
+    with pytest.raises(Invalid, match=f"'{name}' cannot name a collection"):
+        owner.put_collection(name)
+    with pytest.raises(NotFound, match=f"There is no collection '{name}'"):
+        owner.search(name, "rent")
+    with pytest.raises(Invalid, match=f"'{name}' cannot name a suite"):
+        owner.send("PUT", f"/api/collections/{shelf}/suites/{segment(name)}", json={})
+
+
+def test_an_error_shows_no_bare_id_and_says_where_json_broke(owner):
+    with pytest.raises(NotFound, match=r"^There is no such document\. It may have been deleted"):
+        owner.document("6f1f7a52-3c0e-4a57-9d55-0c8f4e5b7a11")
+    broken = owner.http.post(
+        "/api/search", content='{"query": }', headers={"Content-Type": "application/json"}
+    )
+    assert broken.json()["error"]["message"] == "The body is not JSON: Expecting value, at character 10."

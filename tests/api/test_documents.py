@@ -150,3 +150,27 @@ def test_reparse_leaves_current_documents_alone_unless_told(owner, shelf):
     assert owner.reparse(shelf) == []
     [again] = owner.reparse(shelf, everything=True)
     assert (owner.wait(again).serving_version, owner.text(document.id, version=1)) == (2, "Some text.")
+
+
+def test_a_long_number_in_metadata_is_kept_exactly_or_refused(owner, shelf):
+    exact = {"account": 12345678901234567891, "share": 0.1}
+    document = owner.wait(owner.upload(shelf, b"The rent is due.", name="a.txt", metadata=exact))
+    only = {"type": "eq", "key": "account", "value": exact["account"]}
+    assert [hit.metadata for hit in owner.search(shelf, "rent", filter=only).hits] == [exact]
+
+    def saving(number):
+        metadata, as_json = f'{{"sum": {number}}}', {"Content-Type": "application/json"}
+        form = {"files": {"file": ("a.txt", b"The rent is due.")}, "data": {"metadata": metadata}}
+        edit = {"content": f'{{"metadata": {metadata}}}', "headers": as_json}
+        replies = (
+            owner.http.post(f"/api/collections/{shelf}/documents", **form),
+            owner.http.patch(f"/api/documents/{document.id}", **edit),
+        )
+        return {
+            reply.json()["metadata"]["sum"] if reply.is_success else reply.json()["error"]["code"]
+            for reply in replies
+        }
+
+    assert saving("1234567890123456.78") == saving("1e999") == {"inexact_number"}
+    assert owner.document(document.id).metadata == exact
+    assert saving("0.10000000000000001") == saving("0.100000000000000000000") == {0.1}

@@ -186,3 +186,39 @@ def test_a_survey_stops_when_its_key_is_revoked(stack, owner, shelf):
     eventually(lambda: owner.http.get(path).json()["status"] != "running")
     survey = owner.http.get(path).json()
     assert (survey["status"], "revoked" in survey["error"], survey["done"] < 40) == ("failed", True, True)
+
+
+def test_the_audit_log_names_what_was_revoked_renamed_or_deleted(admin, owner, shelf, new_user):
+    name, outsider = owner.me().name, new_user()
+    lease = owner.wait(owner.upload(shelf, b"The rent is 900 euros.", name="lease.txt"))
+    answer = owner.ask(shelf, "What is the rent?")
+    key = owner.send("POST", "/api/keys", json={"label": "nightly"}).json()
+    assert owner.http.get(f"/api/answers/{answer.id}/feedback").status_code == 404
+    assert outsider.http.get(f"/api/answers/{answer.id}/feedback").status_code == 404
+    owner.edit(lease.id, name="rent.txt")
+    owner.delete(lease.id)
+    owner.delete_conversation(answer.conversation_id)
+    owner.send("DELETE", f"/api/keys/{key['id']}")
+
+    def logged(user):
+        entries = admin.request("GET", "/api/admin/audit", list[AuditEntry], params={"actor": user.me().name})
+        return [(entry.method, entry.subject) for entry in reversed(entries)]
+
+    assert logged(owner)[1:] == [
+        ("POST", f"the document “lease.txt” in {shelf}"),
+        ("POST", f"the key “nightly” of {name}"),
+        ("PATCH", f"the document “lease.txt” in {shelf}"),
+        ("DELETE", f"the document “rent.txt” in {shelf}"),
+        ("DELETE", f"a conversation of {name}"),
+        ("DELETE", f"the key “nightly” of {name}"),
+    ]
+    assert logged(outsider) == [("GET", f"an answer to {name}")]
+
+
+def test_a_disabled_users_keys_are_listed_as_suspended(admin, owner):
+    name = owner.me().name
+    owner.send("DELETE", f"/api/keys/{owner.send('POST', '/api/keys', json={'label': 'old'}).json()['id']}")
+    for disabled, state in ((True, "suspended"), (False, "active")):
+        admin.send("PATCH", f"/api/users/{name}", json={"disabled": disabled})
+        listed = admin.send("GET", "/api/keys", params={"user": name}).json()
+        assert [key["state"] for key in listed] == ["revoked", state]

@@ -88,6 +88,8 @@ ROUTES = {
     "GET /api/admin/health": Call(ADMINISTRATORS),
     "GET /api/admin/audit": Call(ADMINISTRATORS),
     "GET /metrics": Call(ADMINISTRATORS),
+    "GET /api/usage": Call(rule(OK, 403, 403, admin=OK), params={"user": "{users[owner].name}"}),
+    "GET /api/usage.csv": Call(ANY_USER),
     "GET /api/keys": Call(ANY_USER),
     "POST /api/keys": Call(rule(OK, 403, 403), json={"label": "more", "user": "{users[owner].name}"}),
     "POST /api/keys/{key_id}/rotate": Call(ITS_MAKER),
@@ -125,6 +127,10 @@ ROUTES = {
     ),
     "DELETE /api/documents/{document_id}": Call(WRITERS),
     "POST /api/documents/{document_id}/retry": Call(WRITERS),
+    "GET /api/documents/{document_id}/versions": Call(READERS),
+    "POST /api/documents/{document_id}/versions/{version}/restore": Call(
+        WRITERS, at="/api/documents/{menu_id}/versions/1/restore"
+    ),
     "GET /api/documents/{document_id}/text": Call(READERS, shows=True, params={"version": 1}),
     "GET /api/documents/{document_id}/excerpt": Call(READERS, shows=True),
     "GET /api/documents/{document_id}/original": Call(READERS, shows=True, params={"version": 1}),

@@ -62,3 +62,18 @@ def test_a_link_that_cannot_be_followed_does_not_look_like_an_empty_folder(tmp_p
     with pytest.raises(Invalid, match=cause):
         list_files([tmp_path / "docs"], Patterns())
     assert len(list_files([tmp_path / "docs"], Patterns(exclude=["law/"])).files) == 1
+
+
+def test_what_systems_and_editors_leave_in_a_folder_is_passed_over(tmp_path):
+    for name in (
+        "lease.txt",
+        "~$lease.docx",
+        "Thumbs.db",
+        "desktop.ini",
+        "~WRL0001.tmp",
+        "__MACOSX/lease.txt",
+    ):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("Text.")
+    listing = list_files([tmp_path], Patterns())
+    assert ([file.name for file in listing.files], listing.unsupported) == (["lease.txt"], ())

@@ -37,3 +37,18 @@ def test_a_key_is_made_rotated_and_revoked(citewell, stack):
             new.me()
     [line] = [line for line in citewell("keys", "list").stdout.splitlines() if rotated["id"] in line]
     assert "revoked" in line
+
+
+def test_a_budget_is_set_and_usage_is_printed(citewell, stack):
+    name = f"user-{uuid.uuid4().hex[:12]}"
+    key = citewell("users", "add", name).stdout.strip()
+    assert "5,000 tokens a day" in citewell("users", "set", name, "--daily-tokens", "5000").stdout
+    with Client(stack.url, key) as user:
+        user.ask(user.put_collection(name).name, "What is the rent?")
+    printed = citewell("usage", key=key).stdout
+    assert [name, name, "1", "1", "0", "0", "0"] in [line.split()[:7] for line in printed.splitlines()]
+    assert "has used 0 of 5,000 tokens" in printed
+    assert f'"{name}",1,1,0,0,0' in citewell("usage", "--by", "user", "--user", name, "--csv").stdout
+    citewell("users", "set", name, "--daily-tokens", "default")
+    assert json.loads(citewell("usage", "--json", key=key).stdout)["budgets"] == []
+    citewell("usage", "--by", "week", status=2)

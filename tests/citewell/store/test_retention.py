@@ -6,7 +6,7 @@ from citewell.errors import NotFound
 from citewell.records.answers import Answer, Trace
 from citewell.records.conversations import QuestionScope
 from citewell.settings import Settings
-from citewell.store import answers, retention
+from citewell.store import answers, retention, usage
 from citewell.store.answer_parts import Basis
 
 
@@ -65,3 +65,12 @@ def test_no_copy_of_a_passage_or_a_question_outlives_its_setting(store, owner):
     assert store.column("SELECT id FROM answer_parts UNION SELECT id FROM derivations") == []
     retention.purge(store.database, Settings(keep_answers_days=0))
     assert store.column("SELECT question FROM surveys") == ["under way"]
+
+
+def test_usage_goes_by_whole_days_so_that_todays_budget_stays_spent(store, owner):
+    with store.database.system() as connection:
+        for age in (0, 1, 2):
+            entry = usage.save(connection, owner, usage.Entry(prompt_tokens=age))
+            connection.execute("UPDATE usage SET day = day - %s WHERE id = %s", (age, entry))
+    retention.purge(store.database, Settings(keep_answers_days=0, keep_usage_days=1))
+    assert store.column("SELECT prompt_tokens FROM usage ORDER BY 1") == [0, 1]

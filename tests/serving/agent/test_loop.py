@@ -116,8 +116,8 @@ def test_a_repeat_is_not_run_and_a_second_in_a_row_ends_the_run(run):
         ("[" * 500, "That was no tool call"),
         ('{"tool": "search", "arguments": {"query": "a", "k": NaN}}', "That was no tool call"),
         ('{"tool": "run_query", "arguments": {"sql": "SELECT 1"}}', "Use one of: search, read_document"),
-        (search("a", k=1000), "k: Input should be less than or equal to 20"),
-        (search("a", caller="admin"), "caller: Extra inputs"),
+        (search("a", k=1000), "k: it must be less than or equal to 20"),
+        (search("a", caller="admin"), "caller: there is no such field"),
     ],
     ids=["prose", "deep", "nan", "not offered", "out of range", "an identity"],
 )

@@ -1,0 +1,34 @@
+import pytest
+
+from citewell.errors import BudgetSpent
+from citewell.metering import Cost, Meter
+from citewell.store import usage
+
+
+def test_the_servers_budget_holds_for_a_user_with_none_and_lets_begun_work_finish(store, owner):
+    meter = Meter(store.database, owner, 100)
+    for _ in range(2):
+        meter.hold(held := Cost(150, estimated=True))
+        meter.settle(held, Cost(110, 10))
+    assert store.column("SELECT (prompt_tokens, completion_tokens, estimated_tokens)::text FROM usage") == [
+        "(220,20,0)"
+    ]
+    with pytest.raises(BudgetSpent):
+        Meter(store.database, owner, 100).hold(Cost(1))
+
+    with store.database.system() as connection:
+        connection.execute("UPDATE users SET daily_tokens = 241 WHERE id = %s", (owner.id,))
+    Meter(store.database, owner, 100).hold(Cost(1))
+
+
+def test_postgres_shows_a_user_only_their_own_usage_and_no_hidden_collection(store, owner):
+    outsider = store.user("outsider")
+    store.add(owner, "a", "Text.")
+    with store.database.system() as connection:
+        for caller in (owner, outsider):
+            usage.save(connection, caller, usage.Entry(collection="c", outcome="failed"))
+    for caller, expected in ((owner, "c"), (outsider, None)):
+        with store.database.as_caller(caller) as connection:
+            assert connection.execute("SELECT user_id, collection FROM usage").fetchall() == [
+                (caller.id, expected)
+            ]
