@@ -4,7 +4,7 @@ import { shell } from "./components/shell.js";
 import { failure } from "./components/states.js";
 import { whenSignedOut } from "./lib/api.js";
 import { place, startRouter } from "./lib/router.js";
-import { resume } from "./lib/session.js";
+import { resume, tellOtherTabs } from "./lib/session.js";
 import { applyTheme } from "./lib/theme.js";
 import { askPage } from "./pages/ask.js";
 import { auditPage } from "./pages/audit.js";
@@ -23,6 +23,7 @@ import { returnToWanted, signIn } from "./pages/sign-in.js";
 import { sourcesPage } from "./pages/sources.js";
 import { suitePage } from "./pages/suite.js";
 import { toolsPage } from "./pages/tools.js";
+import { everyonesUsagePage, usagePage } from "./pages/usage.js";
 import { groupsPage, usersPage } from "./pages/users.js";
 import { whyPage } from "./pages/why.js";
 
@@ -47,9 +48,11 @@ const ROUTES = [
   { path: "admin/tools", section: "admin", page: toolsPage },
   { path: "admin/users", section: "admin", page: usersPage },
   { path: "admin/groups", section: "admin", page: groupsPage },
+  { path: "admin/usage", section: "admin", page: everyonesUsagePage },
   { path: "admin/audit", section: "admin", page: auditPage },
   { path: "keys/:user", section: "admin", page: keysPage },
   { path: "keys", page: keysPage },
+  { path: "usage", page: usagePage },
 ];
 
 async function start(root) {
@@ -57,6 +60,7 @@ async function start(root) {
   returnToWanted();
   const signedIn = await resume();
   if (!signedIn || place().parts[0] === "sign-in") await signIn(root, signedIn);
+  tellOtherTabs();
   // Loading afresh drops all that the last person could see, and keeps the address for the next.
   whenSignedOut(() => location.reload());
   const frame = shell();

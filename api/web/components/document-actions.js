@@ -3,6 +3,7 @@
 import { patch, path, post, remove } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { percent } from "../lib/format.js";
+import { parseJson } from "../lib/json.js";
 import { badge, checkbox, field } from "./controls.js";
 import { confirmDanger, formDialog } from "./dialog.js";
 import { principalsEditor, warnOfGrants } from "./principals.js";
@@ -64,8 +65,8 @@ export function editDocument(doc) {
 
 function parsed(text) {
   try {
-    return JSON.parse(text.trim() || "{}");
-  } catch (error) {
-    throw new Error(`The metadata is not JSON: ${error.message}`);
+    return parseJson(text.trim() || "{}");
+  } catch {
+    throw new Error('The metadata is not JSON. Write it like {"year": 2026, "party": "Acme"}, with names and text in double quotes.');
   }
 }

@@ -2,6 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { capitalised, whereabouts } from "../lib/format.js";
+import { LongNumber } from "../lib/json.js";
 import { marked } from "../lib/matches.js";
 import { badge, words } from "./controls.js";
 import { steeringBadge } from "./steering.js";
@@ -29,6 +30,6 @@ function scores(hit) {
 }
 
 function metadata(hit) {
-  const simple = Object.entries(hit.metadata).filter(([, value]) => typeof value !== "object");
+  const simple = Object.entries(hit.metadata).filter(([, value]) => typeof value !== "object" || value instanceof LongNumber);
   return simple.slice(0, METADATA_SHOWN).map(([key, value]) => badge("plain", `${key}: ${value}`));
 }

@@ -21,7 +21,7 @@ export function shell() {
     h("nav.sections", { "aria-label": "Sections" }, links),
     h(
       ".account",
-      h("a.button.quiet", { href: "#/keys", title: "Your keys" }, words(me.name)),
+      h("a.button.quiet", { href: "#/keys", title: "Your keys and usage" }, words(me.name)),
       iconButton("theme", "Switch between light and dark", toggleTheme),
       iconButton("signOut", "Sign out", signOut),
     ),

@@ -3,7 +3,7 @@
 import { path, withQuery } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { count, moment, whereabouts } from "../lib/format.js";
-import { link } from "../lib/router.js";
+import { closeOnBack, link } from "../lib/router.js";
 import { iconButton, section, words } from "./controls.js";
 import { grid } from "./grid.js";
 import { icon } from "./icon.js";
@@ -20,6 +20,7 @@ export function sourcePane(signal) {
   const main = h(".split-main");
   let opener;
   let request;
+  let uncover;
 
   function open(citation, from) {
     release();
@@ -30,6 +31,7 @@ export function sourcePane(signal) {
     fill(pane, h("header", heading, download, iconButton("close", "Close the source", close)), steeringNotice(citation), body);
     pane.hidden = false;
     main.inert = NARROW.matches;
+    if (NARROW.matches) uncover ??= closeOnBack(close, signal);
     pane.focus();
     from.scrollIntoView({ block: "nearest" });
   }
@@ -41,6 +43,8 @@ export function sourcePane(signal) {
 
   function close() {
     release();
+    uncover?.();
+    uncover = null;
     fill(pane).hidden = true;
     main.inert = false;
     opener.focus();

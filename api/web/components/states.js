@@ -13,7 +13,7 @@ export function empty(picture, title, text, ...actions) {
 
 export function failure(error, retry) {
   const gone = error.status === 404;
-  const text = gone ? `${error.message} It may have been deleted, or not be shared with you.` : error.message;
+  const text = error.code === "collection_not_found" ? `${error.message} It may have been deleted, or not be shared with you.` : error.message;
   const again = !gone && retry && h("button.button", { onclick: retry }, icon("retry"), "Try again");
   const title = { 403: "Not allowed", 404: "Not found" }[error.status] ?? "That didn't work";
   return h("div", { role: "alert" }, empty("alert", title, text, again));

@@ -1,4 +1,4 @@
-// How an address becomes a page. Addresses live in the fragment, so no query or name reaches an access log.
+// Turns an address into a page. Addresses live in the fragment, so no query or name reaches an access log.
 //
 // A page is `async ({ params, query, signal }) => element`. Its signal aborts when the person leaves.
 
@@ -8,6 +8,10 @@ import { h } from "./dom.js";
 
 // A page that loads sooner than this replaces the last one with no flash of a spinner.
 const PATIENCE_MS = 200;
+
+const left = new Map();
+// How far down each entry of the history was scrolled.
+const scrolled = new Map();
 
 /** link`library/${name}` escapes what it is given. */
 export function link(strings, ...values) {
@@ -27,13 +31,42 @@ export function go(address) {
 export const redraw = () => dispatchEvent(new HashChangeEvent("hashchange"));
 
 /** Makes the address say what the page already shows, so that a reload or a bookmark finds it. */
-export const remember = (address, query = {}) => history.replaceState(null, "", withQuery(address, query));
+export const remember = (address, query = {}) => history.replaceState(history.state, "", withQuery(address, query));
+
+/** The address with the page number, filters and so on that it had when the person last left it. */
+export const asLeft = (address) => left.get(address) ?? address;
+
+/**
+ * Lets Back close what covers the page, such as a source on a phone, and not leave the page.
+ * Returns a function for when it is closed in some other way.
+ */
+export function closeOnBack(close, signal) {
+  const covering = new AbortController();
+  history.pushState({ ...history.state, covered: true }, "");
+  addEventListener("popstate", () => {
+    covering.abort();
+    close();
+  }, { signal: AbortSignal.any([signal, covering.signal]) });
+  return () => {
+    if (!covering.signal.aborted && history.state?.covered) history.back();
+    covering.abort();
+  };
+}
 
 export function startRouter(routes, { main, enter }) {
-  let visit;
+  let visit, entry;
 
-  async function show() {
+  async function show(event) {
     visit?.abort();
+    if (event?.oldURL) {
+      const { hash } = new URL(event.oldURL);
+      left.set(hash.split("?")[0], hash);
+    }
+    scrolled.set(entry, main.scrollTop);
+    // What covered the page is gone, and its entry would be a Back that does nothing.
+    if (history.state?.covered) history.back();
+    if (!history.state) history.replaceState({ entry: Math.random() }, "");
+    entry = history.state.entry;
     const { signal } = (visit = new AbortController());
     const { parts, query } = place();
     const route = routes.find((each) => matches(each.path.split("/"), parts));
@@ -49,7 +82,7 @@ export function startRouter(routes, { main, enter }) {
     clearTimeout(spinner);
     if (signal.aborted) return;
     main.replaceChildren(view);
-    main.scrollTop = 0;
+    main.scrollTop = scrolled.get(entry) ?? 0;
     const heading = main.querySelector("h1")?.textContent;
     document.title = heading ? `${heading} · Citewell` : "Citewell";
     (main.querySelector("[data-first]") ?? main).focus({ preventScroll: true });

@@ -10,7 +10,7 @@ import { Turn } from "../components/turn.js";
 import { events, get, isAbort, path, post, withQuery } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
-import { go, link, remember } from "../lib/router.js";
+import { closeOnBack, go, link, remember } from "../lib/router.js";
 import { me } from "../lib/session.js";
 
 const EVENTS = ["step", "sources", "sentence", "answer"];
@@ -23,6 +23,7 @@ export async function askPage({ params, query, signal }) {
   if (!choice.collections.length && !conversation) return noCollections();
   const documents = await loadDocuments(conversation ? conversation.document_ids : query.has("document") ? [query.get("document")] : null, signal);
   const mayAct = me.scopes.includes("write") && (await get(path`tools`, { signal })).some((tool) => !(tool.read_only && tool.trusted));
+  const llms = await get(path`llms`, { signal });
   let conversationId = conversation?.id;
   let answering = null;
 
@@ -35,9 +36,11 @@ export async function askPage({ params, query, signal }) {
   const picker = collectionPicker(choice, () => {
     if (thread.children.length || documents) return go(withQuery(link`ask`, { collection: choice.names }));
     introduce();
+    box.offerAgent(shareAnLlm(choice.chosen, llms));
     remember(link`ask`, { collection: choice.names });
   });
   const box = composer({ picker, documents, filter: conversation?.filter, mayAct, onAsk: ask, onStop: () => answering.abort() });
+  box.offerAgent(shareAnLlm(choice.chosen, llms));
 
   function addTurn(question) {
     const turn = new Turn(question, choice, pane, () => {
@@ -86,12 +89,25 @@ export async function askPage({ params, query, signal }) {
     }
   }
 
-  const toggle = button("Conversations", () => (toggle.ariaExpanded = layout.classList.toggle("with-history")), {
+  let uncover;
+  function showHistory(shown) {
+    toggle.ariaExpanded = layout.classList.toggle("with-history", shown);
+    if (shown) uncover = closeOnBack(() => showHistory(false), signal);
+    else uncover();
+  }
+
+  const toggle = button("Conversations", () => showHistory(toggle.ariaExpanded !== "true"), {
     kind: "quiet.history-toggle", picture: "history", "aria-expanded": false,
   });
   const column = h(".conversation", h("h1.unseen", "Ask"), scroller, box.element);
   const layout = h(".ask", toggle, history.element, column);
   return pane.split(layout);
+}
+
+/** The agent needs an LLM, and the same one for every collection that it may read. */
+function shareAnLlm(collections, llms) {
+  const [name = "default", ...others] = new Set(collections.map(({ settings }) => settings.llm ?? "default"));
+  return !others.length && llms.some((llm) => llm.name === name);
 }
 
 /** A link to an answer opens the conversation that it is part of. */

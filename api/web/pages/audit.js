@@ -2,33 +2,54 @@
 
 import { adminFrame } from "../components/admin-frame.js";
 import { badge, button, segmented, table, when, words } from "../components/controls.js";
+import { personFinder } from "../components/person-finder.js";
 import { empty } from "../components/states.js";
 import { get, path, withQuery } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { capitalised } from "../lib/format.js";
 import { go, link } from "../lib/router.js";
 
 const PAGE = 50;
 
 export async function auditPage({ query, signal }) {
-  const refused = query.get("refused");
-  const entries = await get(path`admin/audit`, { limit: PAGE, before: query.get("before"), refused, signal });
-  const show = (wanted) => go(withQuery(link`admin/audit`, wanted));
+  const chosen = { refused: query.get("refused"), actor: query.get("actor") };
+  const entries = await get(path`admin/audit`, { limit: PAGE, before: query.get("before"), ...chosen, signal });
+  const address = (changes) => withQuery(link`admin/audit`, { ...chosen, ...changes });
+  const advice = chosen.actor ? "This person has no such entries." : "Changes and refused requests are recorded as they happen.";
   return adminFrame(
     "Audit log",
     null,
-    h(".row", segmented("Entries", [["", "All"], ["true", "Refused"]], refused ?? "", (chosen) => show({ refused: chosen }))),
+    h(
+      ".row.spread",
+      segmented("Entries", [["", "All"], ["true", "Refused"]], chosen.refused ?? "", (refused) => go(address({ refused }))),
+      await personFinder(chosen.actor, (actor) => go(address({ actor })), signal),
+    ),
     entries.length
-      ? table(["~When", "Who", "Request", ">Status"], entries.map(row))
-      : empty("history", "Nothing here", "Changes and refused requests are recorded as they happen."),
-    entries.length === PAGE && h(".row.end", button("Older", () => show({ refused, before: entries.at(-1).id }), { kind: "small" })),
+      ? table(["~When", "~Who", "Request", ">Status"], entries.map((entry) => row(entry, address)))
+      : empty("history", "Nothing here", advice),
+    entries.length === PAGE && h(".row.end", button("Older", () => go(address({ before: entries.at(-1).id })), { kind: "small" })),
   );
 }
 
-function row({ at, actor, address, method, path: route, status, details }) {
+function row({ at, actor, address: from, method, path: route, status, subject, details }, address) {
+  const who = () => (actor ? h("a.name", { href: address({ actor }), title: from }, words(actor)) : h("span.muted", { title: from }, "No key"));
+  // The subject names what these ids stand for.
+  const told = Object.entries(details).filter(([name]) => !(subject && name.endsWith("_id")));
   return [
     when(at),
-    h("span", { title: address }, actor ? words(actor) : h("span.muted", "No key")),
-    [h("code", `${method} ${route}`), Object.keys(details).length > 0 && h("p.muted.small", JSON.stringify(details))],
+    who(),
+    [
+      h("p.small.phone-only", who(), " · ", when(at)),
+      subject && h("p", words(subject.charAt(0).toUpperCase() + subject.slice(1))),
+      h(subject ? "code.muted" : "code", `${method} ${route}`),
+      told.length > 0 && h("p.muted.small", told.map(([name, value], place) => [place > 0 && " · ", `${capitalised(name)}: `, words(said(value))])),
+    ],
     badge(status < 400 ? "good" : "bad", status),
   ];
+}
+
+function said(value) {
+  if (Array.isArray(value)) return value.map(said).join(", ") || "none";
+  if (value === null) return "not set";
+  return typeof value === "object" ? JSON.stringify(value) : String(value);
 }

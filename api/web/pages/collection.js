@@ -31,7 +31,7 @@ const tally = (counts, view) => VIEWS[view].statuses.reduce((sum, status) => sum
 
 export async function collectionPage({ params: { name }, query, signal }) {
   let view = Object.hasOwn(VIEWS, query.get("show")) ? query.get("show") : "all";
-  let cursors = [""];
+  let cursors = ["", ...query.getAll("after")];
   let collection, page, drawn, typing;
 
   const batch = uploadsTo(name);
@@ -58,7 +58,7 @@ export async function collectionPage({ params: { name }, query, signal }) {
   }
 
   function pager() {
-    const turn = (label, disabled, move) => button(label, () => update(move()), { kind: "small", disabled, "data-key": label });
+    const turn = (label, disabled, move) => button(label, () => turnPage(move()), { kind: "small", disabled, "data-key": label });
     return (page.next || cursors.length > 1) && h(
       "nav.row.end",
       { "aria-label": "Pages" },
@@ -70,7 +70,11 @@ export async function collectionPage({ params: { name }, query, signal }) {
 
   function narrow() {
     cursors = [""];
-    remember(link`library/${name}`, { show: view === "all" ? null : view, name: finder.value });
+    turnPage();
+  }
+
+  function turnPage() {
+    remember(link`library/${name}`, { show: view === "all" ? null : view, name: finder.value, after: cursors });
     update();
   }
 

@@ -1,5 +1,6 @@
 // Keys: a person's own or, for an administrator, anyone's.
 
+import { accountTabs } from "../components/admin-frame.js";
 import { badge, button, checkbox, field, pageHeader, select, table, when, words } from "../components/controls.js";
 import { confirmDanger, formDialog } from "../components/dialog.js";
 import { keyFields } from "../components/key-fields.js";
@@ -8,32 +9,35 @@ import { empty } from "../components/states.js";
 import { get, path, post, remove } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, day } from "../lib/format.js";
-import { link, redraw } from "../lib/router.js";
+import { asLeft, link, redraw } from "../lib/router.js";
 import { mayWrite, me } from "../lib/session.js";
 
 const DAY_SECONDS = 86_400;
 const ABOUT = "A key signs in to this app, the API and the citewell command.";
+const STATES = { revoked: ["plain", "Revoked"], expired: ["plain", "Expired"], suspended: ["warn", "User disabled"] };
 const GRACES = [["0", "At once"], ["3600", "In an hour"], [String(DAY_SECONDS), "In a day"]];
 
 export async function keysPage({ params: { user }, signal }) {
   const keys = await get(path`keys`, { user, signal });
-  const heading = user ? { title: `Keys of ${user}`, back: { href: link`admin/users`, label: "Users" } } : { title: "Your keys" };
+  const heading = user ? { title: `Keys of ${user}`, back: { href: asLeft(link`admin/users`), label: "Users" } } : { title: "Your keys" };
   const create = mayWrite() && button("New key", () => handOver(newKey(user)), { kind: "primary", picture: "plus" });
-  return h(".page", pageHeader({ ...heading, about: ABOUT }, create), keys.length
+  return h(".page", pageHeader({ ...heading, about: ABOUT }, create), !user && accountTabs("Keys"), keys.length
     ? table(["Label", "~Scopes", "~Made", "State", ">"], keys.map(row))
     : empty("admin", "No keys", "Make one to use the API."));
 }
 
 function row(key) {
-  const expired = key.expires_at && new Date(key.expires_at) <= Date.now();
-  const ended = (key.revoked_at && "Revoked") || (expired && "Expired");
+  const active = key.state === "active";
   const act = (verb, action) => button(verb, action, { kind: "quiet", "aria-label": `${verb} ${key.label}` });
   return [
     h("span.name", words(key.label)),
     key.trusted ? "read, as anyone" : key.scopes.join(", "),
     when(key.created_at),
-    ended ? badge("plain", ended) : badge("good", key.expires_at ? `Until ${day(key.expires_at)}` : "Active"),
-    !ended && mayWrite() && [act("Rotate", () => handOver(rotate(key))), act("Revoke", async () => (await revoke(key)) && redraw())],
+    active ? badge("good", key.expires_at ? `Until ${day(key.expires_at)}` : "Active") : badge(...STATES[key.state]),
+    mayWrite() && [
+      active && act("Rotate", () => handOver(rotate(key))),
+      (active || key.state === "suspended") && act("Revoke", async () => (await revoke(key)) && redraw()),
+    ],
   ];
 }
 

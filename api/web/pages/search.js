@@ -19,33 +19,43 @@ const TIP = 'Use plain words or a question. A "quoted phrase" or an identifier s
 export async function searchPage({ query, signal }) {
   const choice = await Choice.load(query.getAll("collection"), signal);
   if (!choice.collections.length) return noCollections();
-  let mode = query.get("mode") ?? "hybrid";
+  // Until the person chooses these, they are left to the collections' settings.
+  let mode = query.get("mode");
+  let reranked = query.has("rerank") ? query.get("rerank") === "true" : null;
   let request;
 
   const pane = sourcePane(signal);
   const input = h("input", { type: "search", value: query.get("q"), placeholder: "Words, a phrase or a question", "aria-label": "Query", dir: "auto", "data-first": true });
-  const picker = collectionPicker(choice, () => {});
+  const picker = collectionPicker(choice, showSettings);
   const size = select(SIZES, query.get("k") ?? "10", { "aria-label": "Number of hits" });
-  const rerank = checkbox("Rerank", { checked: query.has("rerank"), title: "Have a cross-encoder reorder the best hits. Slower." });
+  const rerank = checkbox("Rerank", { onchange: ({ target }) => (reranked = target.checked), title: "Have a cross-encoder reorder the best hits. Slower." });
   const filters = filterEditor(JSON.parse(query.get("filters") ?? "[]"));
-  const modes = segmented("Mode", MODES, mode, (chosen) => (mode = chosen));
+  const modes = h("div");
   const results = h(".stack");
   const offers = h("div");
   const offer = () => fill(offers, shareOffers(choice.collections, () => offer() && search()));
+
+  function showSettings() {
+    const [first = "hybrid", ...others] = new Set(choice.chosen.map(({ settings }) => settings.mode));
+    fill(modes, segmented("Mode", MODES, mode ?? (others.length ? "hybrid" : first), (chosen) => (mode = chosen)));
+    rerank.input.checked = reranked ?? choice.chosen.some(({ settings }) => settings.rerank);
+  }
 
   async function search() {
     request?.abort();
     request = new AbortController();
     const text = input.value.trim();
-    const [reranked, rows] = [rerank.input.checked, filters.typed()];
+    const rows = filters.typed();
     remember(link`search`, {
-      collection: choice.names, q: text, mode, k: size.value, rerank: reranked || null, filters: rows.length ? JSON.stringify(rows) : null,
+      collection: choice.names, q: text, mode, k: size.value, rerank: reranked, filters: rows.length ? JSON.stringify(rows) : null,
     });
     if (!text) return fill(results, empty("search", "Find the passage", TIP));
     fill(results, loading("Searching…"));
     const body = { query: text, collections: choice.field, k: Number(size.value), mode, rerank: reranked, filter: filters.filter() };
     try {
       const found = await post(path`search`, body, AbortSignal.any([signal, request.signal]));
+      // The server's own setting may have decided it.
+      if (reranked === null && found.hits.length) rerank.input.checked = found.hits.some((hit) => "rerank" in hit.scores);
       filters.suggest(found.hits.flatMap((hit) => Object.keys(hit.metadata)));
       fill(results, found.notices.map((each) => notice("warn", each)), listing(found, body, pane, choice.chosen.length > 1));
     } catch (error) {
@@ -65,6 +75,7 @@ export async function searchPage({ query, signal }) {
     event.preventDefault();
     search();
   });
+  showSettings();
   search();
   return pane.split(h(".page.narrow", pageHeader({ title: "Search" }), form, offer(), results));
 }

@@ -8,15 +8,20 @@ import { showKey } from "../components/secret.js";
 import { empty } from "../components/states.js";
 import { get, patch, path, post } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { count } from "../lib/format.js";
-import { link, redraw } from "../lib/router.js";
+import { count, number } from "../lib/format.js";
+import { link, redraw, remember } from "../lib/router.js";
 
 const USERS_SHOWN = 200;
 
-export async function usersPage({ signal }) {
+export async function usersPage({ query, signal }) {
   const users = await get(path`users`, { signal });
   const list = h(".stack");
-  const finder = h("input", { type: "search", placeholder: "Find by name or group", "aria-label": "Find by name or group", oninput: draw });
+  const finder = h("input", { type: "search", value: query.get("find"), placeholder: "Find by name or group", "aria-label": "Find by name or group", oninput: find });
+
+  function find() {
+    remember(link`admin/users`, { find: finder.value });
+    draw();
+  }
 
   function draw() {
     const wanted = finder.value.trim().toLowerCase();
@@ -50,6 +55,7 @@ function row(user) {
       user.admin && badge("good", "Administrator"),
       user.external && badge("busy", "Single sign-on"),
       user.disabled && badge("bad", "Disabled"),
+      user.daily_tokens !== null && badge("plain", `${number(user.daily_tokens)} tokens a day`),
     ),
     labels(user.groups),
     [
@@ -78,11 +84,13 @@ async function newUser() {
 function editUser(user) {
   const { content, values } = standing(user);
   const disabled = checkbox("Disabled: their keys and sessions stop working", { checked: user.disabled });
+  const budget = h("input", { type: "number", min: 0, step: 1, value: user.daily_tokens });
+  const tokens = () => (budget.value === "" ? null : budget.valueAsNumber);
   return formDialog({
     title: `Edit ${user.name}`,
-    content: [content, disabled.element],
+    content: [content, disabled.element, field("Daily token budget", budget, "Empty leaves it to the server's setting, which by default is no limit.")],
     action: "Save",
-    submit: () => patch(path`users/${user.name}`, { ...values(), disabled: disabled.input.checked }, user.etag),
+    submit: () => patch(path`users/${user.name}`, { ...values(), disabled: disabled.input.checked, daily_tokens: tokens() }, user.etag),
   });
 }
 

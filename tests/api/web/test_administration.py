@@ -27,6 +27,17 @@ def test_an_administrator_sees_health_and_manages_a_user_and_their_keys(visitor,
         page.get_by_role("link", name="Groups").click()
         expect(page.get_by_role("cell", name=f"team-{name}")).to_be_visible()
 
+        page.goto(f"/#/admin/users?find={name}")
+        press(page, f"Edit {name}")
+        page.get_by_label("Daily token budget").fill("5000")
+        press(page, "Save")
+        expect(page.get_by_text("5,000 tokens a day")).to_be_visible()
+        user.ask(user.put_collection(name).name, "What is the rent?")
+        page.get_by_role("link", name="Usage", exact=True).click()
+        page.get_by_role("link", name=name).click()
+        expect(page.get_by_text("0 of 5,000 tokens")).to_be_visible()
+        expect(page.get_by_role("row", name=name)).to_contain_text(f"{name}110")
+
         page.goto(f"/#/keys/{name}")
         page.get_by_role("button", name="Revoke").click()
         press(page.get_by_role("dialog"), "Revoke")
@@ -36,6 +47,10 @@ def test_an_administrator_sees_health_and_manages_a_user_and_their_keys(visitor,
 
     page.goto("/#/admin/audit")
     expect(page.get_by_role("row").filter(has_text="POST /api/users").first).to_contain_text(name)
+    expect(page.get_by_text(f"The key “first key” of {name}")).to_be_visible()
+    page.get_by_label("Person").fill(name)
+    page.get_by_label("Person").press("Enter")
+    expect(page.locator("tbody code")).to_have_text([f"PUT /api/collections/{name}"])
 
 
 def test_anyone_makes_a_key_of_their_own_but_is_kept_out_of_administration(page, stack, owner):

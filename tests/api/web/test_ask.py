@@ -103,3 +103,32 @@ def test_search_filters_marks_matches_and_flags_text_that_addresses_the_model(pa
     source = page.get_by_role("complementary", name="Source")
     expect(source).to_contain_text("seems to give instructions to a language model")
     expect(source.locator("mark")).to_have_text(planted)
+
+
+def test_on_a_phone_a_sheet_found_by_its_filters_opens_as_a_table_and_back_closes_it(page, owner, shelf):
+    rows = "".join(f"{'gimbal' if n == 400 else 'bolt'} {n},{n}.50\n" for n in range(450))
+    owner.wait(
+        owner.upload(shelf, f"part,price\n{rows}".encode(), name="parts.csv", metadata={"by": "Acme, Inc."})
+    )
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.goto(f"/#/ask?collection={shelf}")
+    expect(page.get_by_label("Question", exact=True)).to_be_visible()
+    expect(page.get_by_role("switch", name="Agent")).to_have_count(0)
+
+    page.goto(f"/#/search?collection={shelf}&mode=keyword")
+    today = page.evaluate("new Date().toLocaleDateString('sv')")
+    for key, test, value in (("by", "in", "Acme, Inc."), ("$uploaded_at", "lte", today)):
+        press(page, "Filter")
+        added = page.locator(".filter").last
+        added.get_by_label("Metadata key").fill(key)
+        added.get_by_label("Test").select_option(test)
+        added.get_by_label("Value").first.fill(value)
+    page.get_by_label("Query").fill("gimbal")
+    press(page, "Search")
+    press(page, "parts.csv")
+    source = page.get_by_role("complementary", name="Source")
+    expect(source.get_by_role("row", name="gimbal").locator("mark")).to_have_text(["gimbal 400", "400.50"])
+    expect(source.get_by_role("columnheader", name="price")).to_be_in_viewport()
+    page.go_back()
+    expect(source).to_be_hidden()
+    expect(page.locator(".hit")).to_contain_text("gimbal 400")

@@ -1,3 +1,4 @@
+import json
 import uuid
 
 from playwright.sync_api import expect
@@ -15,11 +16,15 @@ def test_a_folder_is_uploaded_and_a_failure_says_why(page, owner, tmp_path):
     (folder := tmp_path / "papers").mkdir()
     (folder / "lease.md").write_text("The rent is 900 euros a month.")
     (folder / "torn.pdf").write_text("%PDF-1.4 and no more")
-    (folder / ".DS_Store").write_text("clutter")
+    for clutter in (".DS_Store", "~$lease.docx", "Thumbs.db"):
+        (folder / clutter).write_text("clutter")
     name = f"Lease papers {uuid.uuid4().hex[:8]}"
 
     page.goto("/#/library")
     press(page, "New collection")
+    page.get_by_label("Name").fill("HR / Legal")
+    press(page, "Create")
+    expect(page.get_by_role("dialog")).to_contain_text("'HR / Legal' cannot name a collection")
     page.get_by_label("Name").fill(name)
     press(page, "Create")
     page.locator("input[webkitdirectory]").set_input_files(folder)
@@ -56,17 +61,57 @@ def test_a_dropped_file_is_shared_replaced_and_edited(page, owner, shelf):
     newer = {"name": "other.txt", "mimeType": "text/plain", "buffer": b"The rent is 950 euros."}
     page.locator("input[type=file]").set_input_files(newer)
     expect(text).to_contain_text("950 euros")
+    page.get_by_role("link", name="Version 1").click()
+    expect(text).to_contain_text("900 euros")
+    press(page, "Restore")
+    press(page.get_by_role("dialog"), "Restore")
+    expect(page.get_by_role("link", name="Version 3")).to_contain_text("Current")
+    expect(text).to_contain_text("900 euros")
 
     press(page, "Edit metadata and readers")
     page.get_by_role("textbox", name="Metadata").fill('{"year": 2026')
     page.get_by_label("Only some").check()
     press(page, "Save")
     expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("not JSON")
-    page.get_by_role("textbox", name="Metadata").fill('{"year": 2026}')
+    page.get_by_role("textbox", name="Metadata").fill(json.dumps(metadata := {"account": 10**19 + 1}))
     press(page, "Save")
-    expect(page.get_by_role("dialog")).to_have_count(0)
+    expect(page.get_by_role("definition").last).to_have_text("10000000000000000001")
     [lease] = owner.documents(shelf)
-    assert (lease.name, lease.version, lease.metadata, lease.readers) == ("lease.txt", 2, {"year": 2026}, ())
+    assert (lease.name, lease.version, lease.metadata, lease.readers) == ("lease.txt", 3, metadata, ())
+
+
+def test_an_upload_asks_before_it_replaces_and_accounts_for_every_file(page, owner, shelf):
+    def choose(*names):
+        files = [{"name": name, "mimeType": "text/plain", "buffer": b"New text."} for name in names]
+        page.locator("input[multiple]").set_input_files(files)
+
+    def versions():
+        return {document.name: document.version for document in owner.documents(shelf)}
+
+    owner.upload(shelf, b"Old text.", name="a.txt")
+    page.goto(f"/#/library/{shelf}")
+    choose("a.txt")
+    press(page, "Keep both")
+    expect(page.get_by_text("Kept under a new name (1): a (2).txt")).to_be_visible()
+    assert versions() == {"a.txt": 1, "a (2).txt": 1}
+    choose("a.txt")
+    press(page, "Replace")
+    expect(page.get_by_text("Replaced (1): a.txt")).to_be_visible()
+    assert versions() == {"a.txt": 2, "a (2).txt": 1}
+
+    held = []
+    page.route("**/documents?*replace=*", lambda route: held.append(route))
+    choose(*(f"{number}.txt" for number in range(8)))
+    press(page, "Cancel the rest")
+    expect(page.get_by_text("Cancelled (5)")).to_be_visible()
+    for route in held:
+        route.continue_()
+    expect(page.get_by_text("Uploaded 3 of 8 files")).to_be_visible()
+
+    press(page, "Upload the rest")
+    page.once("dialog", lambda warning: warning.accept())
+    page.reload()
+    expect(page.get_by_text("reloaded with 5 files not yet stored")).to_be_visible()
 
 
 def test_an_older_tab_undoes_no_one_elses_change(page, owner, shelf):
@@ -97,7 +142,7 @@ def test_an_older_tab_undoes_no_one_elses_change(page, owner, shelf):
     page.locator("input[type=file]").set_input_files(
         {"name": "a.txt", "mimeType": "text/plain", "buffer": b"New."}
     )
-    expect(page.get_by_text("There is no document").first).to_be_visible()
+    expect(page.get_by_text("There is no such document").first).to_be_visible()
     assert list(owner.documents(shelf)) == []
 
 
@@ -118,6 +163,11 @@ def test_a_long_list_comes_a_page_at_a_time(page, owner, shelf):
     expect(names).to_have_count(50)
     press(page, "Next")
     expect(names).to_have_text(["note-50", "note-51"])
+    for go_back in (page.go_back, page.get_by_role("link", name=shelf).click):
+        names.last.click()
+        expect(page.get_by_role("heading", name="note-51")).to_be_visible()
+        go_back()
+        expect(names).to_have_text(["note-50", "note-51"])
     page.get_by_label("Find by name").fill("-07")
     expect(names).to_have_text(["note-07"])
 

@@ -64,3 +64,17 @@ def test_the_page_that_was_wanted_opens_when_the_provider_sends_the_browser_back
     visitor.goto(f"/#/library/{shelf}")
     visitor.get_by_role("link", name="Sign in with your organisation").click()
     expect(visitor.get_by_role("heading", name=shelf)).to_be_visible()
+
+
+def test_a_tab_goes_on_after_a_second_sign_in_and_follows_a_change_of_person(page, owner, shelf, new_user):
+    page.goto(f"/#/library/{shelf}")
+    press(page, "Share")
+    page.get_by_label("Readers: name").fill("everyone")
+    assert page.request.post("/api/session", data={"key": owner.key}).ok
+    press(page, "Save")
+    expect(page.get_by_text("Shared with everyone")).to_be_visible()
+    owner.put_collection(shelf, readers=[])
+
+    other = new_user()
+    page.context.new_page().goto(other.http.post("/api/session/links").json()["path"])
+    expect(page.get_by_role("link", name=other.me().name)).to_be_visible()
