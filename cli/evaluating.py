@@ -103,6 +103,11 @@ def run_to_end(evals: Evals, suite: Suite, *, pin: bool = False, **trial: Any) -
             err.print(plain(notice, "dim"))
         return None if now.finished_at else (now.done, now.total)
 
+    def embedded() -> tuple[int, int] | None:
+        left = evals.embedding(run)
+        return (int(100 * min(each.progress for each in left)), 100) if left else None
+
+    follow("Embedding", embedded)
     follow("Running", poll)
     run = evals.run(run.id)
     if pin and run.status == "done":

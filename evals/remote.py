@@ -6,6 +6,7 @@ from typing import Any
 
 from citewell import Client
 from citewell.client import collection_path
+from citewell.records.reindexing import TrialGeneration
 from citewell.records.runs import Result, Run, SideBySide
 from citewell.records.suites import Case, KindName, Suite
 from citewell.transport import segment
@@ -64,6 +65,13 @@ class Evals:
     def runs(self, suite_id: str, *, trials: bool = False) -> list[Run]:
         path = f"/api/suites/{segment(suite_id)}/runs"
         return self.client.request("GET", path, list[Run], params={"trials": trials})
+
+    def embedding(self, run: Run) -> list[TrialGeneration]:
+        """The generations that a trial is waiting for."""
+        tried = {variant.generation for variant in run.variants if variant.generation}
+        path = collection_path(run.collection, "/reindex/trials")
+        found = self.client.request("GET", path, list[TrialGeneration]) if tried else []
+        return [each for each in found if each.id in tried and not (each.ready or each.error)]
 
     def delete_run(self, run_id: str) -> None:
         self.client.send("DELETE", f"/api/runs/{segment(run_id)}")

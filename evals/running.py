@@ -13,7 +13,7 @@ from citewell.records.suites import Case
 from citewell.store import case_sources, cases, collection_settings, results, runs, suites, trials
 from citewell.store.access import Caller
 from citewell.store.results import Detail
-from evals import gate, variants
+from evals import gate, judgements
 from evals.kind import Evaluator, Kind, Measured, Setting, kind_of
 
 # The settings that can change a figure. None of them holds an address or a key.
@@ -178,4 +178,4 @@ def _conclude(setting: Setting, run: Run, kind: Kind, arms: Sequence[str]) -> Ve
     baseline = (suite.baseline_id, before) if suite.baseline_id else None
     verdict = gate.judge(kind.metrics, arms, scores, thresholds=suite.thresholds, baseline=baseline)
     tried = [variant.name for variant in run.variants]
-    return replace(verdict, judgements=variants.judge(kind.metrics, tried, verdict))
+    return replace(verdict, judgements=judgements.judge(kind.metrics, tried, verdict))

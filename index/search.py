@@ -84,11 +84,12 @@ class Searcher:
         self._prober = Prober(settings, database)
         self._followers = Followers(settings, database, self._load_model)
         self._overrides: Mapping[str, Any] = {}
+        self._generation: int | None = None
 
-    def overriding(self, settings: Mapping[str, Any]) -> Self:
-        """A searcher of the same indexes, for which these settings stand in for each collection's own."""
+    def overriding(self, settings: Mapping[str, Any], generation: int | None = None) -> Self:
+        """A searcher of the same indexes, for which these stand in for each collection's own."""
         other = copy.copy(self)
-        other._overrides = settings
+        other._overrides, other._generation = settings, generation
         return other
 
     def search(self, caller: Caller, collections: Sequence[str], query: Query) -> Found:
@@ -144,7 +145,7 @@ class Searcher:
         """This may wait for an index to be built, so it takes no turn."""
         narrowed = narrowing(query)
         with watch.stage("access"):
-            found = sources.named(self._database, caller, collections, query.generation)
+            found = sources.named(self._database, caller, collections, query.generation or self._generation)
         with watch.stage("catch_up"):
             views = [(source, self._followers.view(source)) for source in found]
         with watch.stage("access"):

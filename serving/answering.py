@@ -162,7 +162,8 @@ class Answerer:
     def _method(
         self, request: Request, choices: Choices, *, agent: bool, schema: dict[str, Any] | None
     ) -> _Chosen:
-        toolbox = replace(self.toolbox, searcher=self.toolbox.searcher.overriding(request.question.overrides))
+        searcher = self.toolbox.searcher.overriding(request.question.overrides, request.question.generation)
+        toolbox = replace(self.toolbox, searcher=searcher)
         if (agent or schema is not None) and not choices.share_an_llm:
             raise Invalid(SEVERAL_LLMS, code="several_llms")
         writer = choices.writer()

@@ -18,7 +18,7 @@ from api.services import Services
 from api.trials import TrialArm
 from citewell.errors import Invalid
 from citewell.records.answers import Answer, Question, Trace
-from citewell.records.collection_settings import NO_LLM
+from citewell.records.collection_settings import NO_LLM, Variant
 from citewell.records.conversations import QuestionScope
 from citewell.records.search import Mode
 from citewell.store import answers, conversations
@@ -29,6 +29,7 @@ MAX_QUESTION_CHARACTERS = 8000
 MAX_DOCUMENT_IDS = 10_000
 MAX_TURNS = 50
 MAX_EARLIER_ANSWER_CHARACTERS = 20_000
+OVERRIDES = {"mode", "rerank", "instructions", "llm"}
 _STREAMS: dict[int | str, dict[str, Any]] = {200: {"content": {"text/event-stream": {}}}}
 
 router = APIRouter(prefix="/api", tags=["answers"])
@@ -161,7 +162,7 @@ async def _answer(
 ) -> Answer | StreamingResponse:
     def work(cancelled: threading.Event) -> Generator[Event, None, None]:
         scope = scope_after(conversations.kept_scope(app.database, caller, body.conversation_id))
-        tried = body.trial.find(app, caller, scope.collections).settings if body.trial else {}
+        tried = body.trial.find(app, caller, scope.collections) if body.trial else Variant(name="")
         question = Question(
             text=body.question,
             filter=scope.filter,
@@ -169,8 +170,8 @@ async def _answer(
             unsupported=body.unsupported,
             strict=body.strict,
             most_passages=body.passages,
-            overrides=tried
-            | body.model_dump(include={"mode", "rerank", "instructions", "llm"}, exclude_none=True),
+            overrides=tried.settings | body.model_dump(include=OVERRIDES, exclude_none=True),
+            generation=tried.generation,
         )
         return app.answerer.answer(
             caller,

@@ -12,9 +12,10 @@ from api.requests import note
 from api.routes.suites import checked_options
 from api.trials import Name, VariantFields
 from citewell.records.runs import Result, Run, SideBySide
-from citewell.store import results, runs, suites, trials
-from evals import reading, variants
+from citewell.store import reindexing, results, runs, suites, trials
+from evals import reading
 from evals.reports.frame import POLICY
+from evals.trials import start as start_trial
 
 router = APIRouter(prefix="/api", tags=["evals"])
 
@@ -46,8 +47,8 @@ def start_run(app: App, caller: Writer, suite_id: str, fields: RunFields | None 
         options = checked_options(app, caller, suite.kind, fields.options)
         options = {name: options[name] for name in fields.options}
         tried = [each.variant(app) for each in fields.variants]
-        variants.check(suite, options, tried)
-        run = trials.start(app.database, caller, suite.id, options, tried)
+        run = start_trial(app.database, caller, app.settings, suite, options, tried)
+        app.nudger.nudge(reindexing.JOB)
     else:
         run = runs.start(app.database, caller, suite_id)
     app.nudger.nudge(runs.JOB)
@@ -73,14 +74,15 @@ def get_run(app: App, caller: Reader, run_id: str) -> Run:
 
 @router.delete("/runs/{run_id}", status_code=204)
 def delete_run(app: App, caller: Writer, run_id: str) -> None:
-    """Delete a run, stopping it if it is under way. The baseline cannot be deleted."""
-    runs.delete(app.database, caller, run_id)
+    """Delete a run, with what it alone embedded, and stop it if it is under way. The baseline must stay."""
+    trials.discard(app.database, caller, run_id)
 
 
 @router.post("/runs/{run_id}/apply")
 def apply_variant(app: App, caller: Writer, request: Request, run_id: str, fields: ApplyFields) -> Run:
     """Make the collection what it was in this variant of a finished trial. Only its owner may."""
     run = trials.apply(app.database, caller, run_id, fields.variant)
+    app.nudger.nudge(reindexing.JOB)
     note(request, collection=run.collection, variant=fields.variant)
     return run
 

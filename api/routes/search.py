@@ -69,7 +69,8 @@ def _results(app: Services, caller: Caller, collections: Sequence[str], body: Se
     query = Query(text=body.query, **body.model_dump(exclude={"query", "collections", "trial"}))
     searcher = app.searcher
     if body.trial:
-        searcher = searcher.overriding(body.trial.find(app, caller, collections).settings)
+        tried = body.trial.find(app, caller, collections)
+        searcher = searcher.overriding(tried.settings, tried.generation)
     results = searcher.search(caller, collections, query).results()
     # Written here, since FastAPI would hand it to another thread to be validated first.
     return Response(_RESULTS.dump_json(results), media_type="application/json")

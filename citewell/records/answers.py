@@ -35,6 +35,8 @@ class Question:
     """By collection, once the question has been understood."""
     overrides: dict[str, Any] = field(default_factory=dict)
     """Settings that stand in for its collections' own. Whoever sets one has checked that the asker may."""
+    generation: int | None = None
+    """A trial's, to search in place of the one that serves."""
 
 
 @dataclass(frozen=True, kw_only=True)

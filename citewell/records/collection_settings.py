@@ -40,6 +40,8 @@ class Variant:
     name: str
     settings: dict[str, Any] = field(default_factory=dict)
     model: str | None = None
+    generation: int | None = field(default=None, compare=False)
+    """The one that the trial built for `model`."""
 
     @property
     def needs_owner(self) -> bool:

@@ -59,13 +59,17 @@ def list_all(database: Database, caller: Caller, name: str) -> list[TrialGenerat
 def adopt(database: Database, caller: Caller, name: str, generation_id: int) -> None:
     """Make the trial the collection's next generation. The reindex catches it up, and switches."""
     with database.system() as connection:
-        current = reindexing.owned(connection, caller, name)
-        if current.id == generation_id:
-            return
-        building = generations.find(connection, current.collection_id, "building")
-        if building and building.id != generation_id:
-            raise reindexing.under_way(name, building)
-        reindexing.queue(connection, building or _trial(connection, current.collection_id, generation_id))
+        adopt_within(connection, caller, name, generation_id)
+
+
+def adopt_within(connection: Connection, caller: Caller, name: str, generation_id: int) -> None:
+    current = reindexing.owned(connection, caller, name)
+    if current.id == generation_id:
+        return
+    building = generations.find(connection, current.collection_id, "building")
+    if building and building.id != generation_id:
+        raise reindexing.under_way(name, building)
+    reindexing.queue(connection, building or _trial(connection, current.collection_id, generation_id))
 
 
 def drop(database: Database, caller: Caller, name: str, generation_id: int) -> None:

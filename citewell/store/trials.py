@@ -6,15 +6,24 @@ from typing import Any
 
 from psycopg.types.json import Jsonb
 
-from citewell.errors import Conflict, Invalid
+from citewell.errors import Conflict, Invalid, NotFound
 from citewell.records.collection_settings import CollectionSettings, Variant
 from citewell.records.runs import Run
-from citewell.store import collections, runs, suites
+from citewell.store import collections, reindexing, runs, suites, trial_generations
 from citewell.store.access import Caller
-from citewell.store.database import Database, missing, parse_id
+from citewell.store.database import Connection, Database, missing, parse_id
 
 SETTINGS = "collection_settings"
 """The key under which a run's provenance holds the settings that its collection had."""
+EMBEDDINGS_GONE = "What the trial embedded with {} has been dropped, as it is after a week. Try it again."
+
+
+def rejoin(
+    database: Database, caller: Caller, suite_id: str, options: Mapping[str, Any], variants: Sequence[Variant]
+) -> Run | None:
+    """The same trial, if it is under way. It refuses whatever `start` would, and starts nothing."""
+    with database.system() as connection:
+        return _same_under_way(connection, caller, suite_id, options, variants)
 
 
 def start(
@@ -22,17 +31,9 @@ def start(
 ) -> Run:
     """Queue a trial. If the same one is under way, this is it."""
     with database.system() as connection:
-        suite = suites.lock_for_writing(connection, caller, suite_id)
-        if any(variant.needs_owner for variant in variants):
-            collections.find(connection, caller, suite.collection).require("owner")
-        if other := runs.under_way(connection, suite.id, trial=True):
-            if (other.options, other.variants) == (options, tuple(variants)):
-                return other
-            raise Conflict(
-                f"Another trial of {suite.name!r} is under way. Wait for it, or delete it.",
-                code="trial_under_way",
-            )
-        run_id = runs.queue(connection, suite.id, "trial")
+        if same := _same_under_way(connection, caller, suite_id, options, variants):
+            return same
+        run_id = runs.queue(connection, suite_id, "trial")
         connection.execute(
             "UPDATE runs SET options = %s, variants = %s WHERE id = %s",
             (Jsonb(dict(options)), Jsonb(list(map(asdict, variants))), run_id),
@@ -69,14 +70,63 @@ def apply(database: Database, caller: Caller, run_id: str, name: str) -> Run:
             raise Invalid(f"This run has no variant {name!r}. It has {names}.", code="unknown_variant")
         if run.status != "done":
             raise Conflict("Only a variant of a finished trial can be applied.", code="unfinished")
-        before = CollectionSettings(**run.provenance[SETTINGS])
-        if collections.locked_settings(connection, grant) not in (before, before.changed(variant.settings)):
-            raise Conflict(
-                f"The settings of {run.collection!r} have changed since this trial, so it did not measure "
-                "what this would make them. Try it again.",
-                code="settings_changed",
-            )
+        _require_as_measured(connection, caller, grant, run, variant)
         collections.change_settings(connection, caller, grant, variant.settings)
+        if variant.generation:
+            try:
+                trial_generations.adopt_within(connection, caller, run.collection, variant.generation)
+            except NotFound:
+                raise Conflict(EMBEDDINGS_GONE.format(variant.model), code="generation_dropped") from None
         connection.execute("UPDATE runs SET applied = %s WHERE id = %s", (name, run.id))
         runs.note(connection, run.id, {}, [f"{caller.name} applied {name} to the collection."])
         return runs.find(connection, caller, run.id)
+
+
+def discard(database: Database, caller: Caller, run_id: str) -> None:
+    """Delete a run. The collection's owner also drops the generations that only this one tried."""
+    run = runs.get(database, caller, run_id)
+    runs.delete(database, caller, run.id)
+    for generation in filter(None, (variant.generation for variant in run.variants)):
+        with database.system() as connection:
+            is_owner = collections.find(connection, caller, run.collection).role == "owner"
+            wanted = Jsonb([{"generation": generation}])
+            is_shared = connection.execute("SELECT FROM runs WHERE variants @> %s", (wanted,)).rowcount
+        if is_owner and not is_shared:
+            trial_generations.drop(database, caller, run.collection, generation)
+
+
+def _same_under_way(
+    connection: Connection,
+    caller: Caller,
+    suite_id: str,
+    options: Mapping[str, Any],
+    variants: Sequence[Variant],
+) -> Run | None:
+    suite = suites.lock_for_writing(connection, caller, suite_id)
+    if any(variant.needs_owner for variant in variants):
+        collections.find(connection, caller, suite.collection).require("owner")
+    other = runs.under_way(connection, suite.id, trial=True)
+    if other and (other.options, other.variants) != (options, tuple(variants)):
+        raise Conflict(
+            f"Another trial of {suite.name!r} is under way ({other.id}). Wait for it, or discard it.",
+            code="trial_under_way",
+        )
+    return other
+
+
+def _require_as_measured(
+    connection: Connection, caller: Caller, grant: collections.Grant, run: Run, variant: Variant
+) -> None:
+    """The collection must be as the trial found it, or as this variant leaves it."""
+    before, serving = (
+        CollectionSettings(**run.provenance[SETTINGS]),
+        reindexing.owned(connection, caller, grant.name),
+    )
+    has_embedder = serving.recipe.model == run.provenance["embedder"] or serving.id == variant.generation
+    settings = collections.locked_settings(connection, grant)
+    if not has_embedder or settings not in (before, before.changed(variant.settings)):
+        raise Conflict(
+            f"The settings or the embedder of {run.collection!r} have changed since this trial, so it did "
+            "not measure what this would make of them. Try it again.",
+            code="settings_changed",
+        )

@@ -5,11 +5,14 @@ from typing import Annotated
 import typer
 
 from citewell import Invalid
+from citewell.client import collection_path
+from citewell.records.reindexing import Reindexing
 from citewell.records.runs import Run
 from citewell.records.suites import Suite
 from cli import evaluating, groups
 from cli.options import JsonOption, open_client
 from cli.output import err, plain, print_json
+from cli.reindexing import wait_for_switch
 from evals.remote import Evals
 from evals.reports.blocks import Table, formatted
 
@@ -78,6 +81,9 @@ def apply(run: RunArgument, variant: Annotated[str, typer.Argument(help="A varia
     """Make a collection what it was in one variant of a trial."""
     with open_client() as client:
         applied = Evals(client).apply(run, variant)
+        if any(each.model and each.name == variant for each in applied.variants):
+            path = collection_path(applied.collection, "/reindex")
+            wait_for_switch(client, client.request("GET", path, Reindexing))
     err.print(plain(f"Applied {variant} to {applied.collection}."))
 
 

@@ -11,6 +11,7 @@ from citewell.store.access import Caller
 from citewell.store.database import Connection
 from evals.kind import Setting
 from evals.running import advance
+from evals.trials import is_waiting
 from workers.acting import acting_as, pausing_for_outages
 from workers.step import Step, Worker
 from workers.steps import webhook
@@ -19,6 +20,8 @@ from workers.steps import webhook
 TURN_SECONDS = 5
 # While people are uploading or asking, a nightly run rests this long after each case.
 COURTESY = timedelta(seconds=10)
+# How often a trial looks whether its collection has been embedded.
+LOOK_AGAIN = timedelta(seconds=2)
 
 LABEL = "eval run"
 PAUSED = "The run paused for a generator that was down. `citewell doctor` shows whether it still is."
@@ -41,12 +44,16 @@ def run(worker: Worker, lease: jobs.Lease) -> None:
     def sign_in(rights: Caller) -> AbstractContextManager[tuple[Caller, Client]]:
         return acting_as(worker, rights.id, LABEL, key_id=rights.key_id, read_only=not rights.admin)
 
+    wait = COURTESY if giving_way else timedelta()
     with pausing_for_outages(worker, lease, give_up, paused):
         try:
             with acting_as(worker, owner.user_id, LABEL, key_id=owner.key_id) as (caller, client):
                 suite = suites.get(worker.database, caller, stored.suite_id)
                 setting = Setting(suite, owner, caller, client, worker.settings, worker.database)
-                verdict = advance(setting, stored, 0 if giving_way else TURN_SECONDS, sign_in)
+                if is_waiting(worker.database, caller, stored):
+                    verdict, wait = None, LOOK_AGAIN
+                else:
+                    verdict = advance(setting, stored, 0 if giving_way else TURN_SECONDS, sign_in)
         except (Unauthorized, Forbidden) as error:
             verdict = _unfinished(f"The suite's owner may not run it: {error.message} {TAKE_OVER}")
         except (Invalid, NotFound) as error:
@@ -54,7 +61,7 @@ def run(worker: Worker, lease: jobs.Lease) -> None:
             verdict = _unfinished(error.message + hint)
         with worker.database.system() as connection:
             if verdict is None:
-                jobs.end_turn(connection, lease, wait=COURTESY if giving_way else timedelta())
+                jobs.end_turn(connection, lease, wait=wait)
             else:
                 _finish(connection, lease, job, verdict)
 

@@ -73,8 +73,9 @@ function header(run, suite, collection) {
 
 function progress(run, signal) {
   const [card, stale] = [h(".card.stack"), quietNotice("warn")];
-  const draw = (now) => fill(
+  const draw = (now, embedding = []) => fill(
     card,
+    embedding.map(({ model, progress: share }) => [h("p.small", `Embedding the collection with ${model} first`), meter(share, "Embedded")]),
     h(".row", runBadge(now)),
     meter(now.total && now.done / now.total, "Cases done"),
     now.notices.map((text) => h("p.muted.small", text)),
@@ -82,8 +83,10 @@ function progress(run, signal) {
 
   async function refresh() {
     const now = await get(path`runs/${run.id}`, { signal });
-    if (isOver(now)) redraw();
-    else draw(now);
+    if (isOver(now)) return redraw();
+    const tried = now.status === "queued" ? now.variants.map(({ generation }) => generation).filter(Boolean) : [];
+    const generations = tried.length ? await get(path`collections/${run.collection}/reindex/trials`, { signal }) : [];
+    draw(now, generations.filter(({ id, ready }) => tried.includes(id) && !ready));
   }
 
   poll(signal, { refresh, stale, isBusy: () => true });

@@ -11,6 +11,7 @@ from evals.remote import Evals
 from tests.evals.grounding.handbook import CASES, FACTS, figures, finished, honest, inventive
 from tests.scripted_llm import Reply
 
+E5 = "intfloat/e5-small-v2"
 # No query shares a word with its document, so only vectors find it.
 SYNONYMS = {
     "heating furnace maintenance": "boiler",
@@ -22,29 +23,49 @@ SYNONYMS = {
 }
 
 
-def test_a_better_variant_is_found_offered_and_applied(llm_admin, citewell, evals, handbook, tmp_path):
+def test_a_better_embedder_and_mode_are_measured_without_serving_and_then_applied(
+    llm_admin, citewell, evals, handbook, tmp_path
+):
+    def rankings():
+        found = (llm_admin.search(handbook, query, mode="vector").hits for query in SYNONYMS)
+        return [[hit.document_name for hit in hits] for hits in found]
+
     llm_admin.put_collection(handbook, settings={"mode": "keyword"})
-    queries = tmp_path / "queries.jsonl"
-    queries.write_text(
-        "\n".join(json.dumps({"query": q, "relevant": [name]}) for q, name in SYNONYMS.items())
-    )
-    printed = citewell("bench", "retrieval", queries, "-c", handbook, "--try", "mode=vector").stdout
+    queries, before, variant = tmp_path / "queries.jsonl", rankings(), f"mode=vector,model={E5}"
+    lines = (json.dumps({"query": query, "relevant": [name]}) for query, name in SYNONYMS.items())
+    queries.write_text("\n".join(lines))
+    printed = citewell("bench", "retrieval", queries, "-c", handbook, "--try", variant).stdout
     [suite] = evals.suites(handbook)
     [trial] = evals.runs(suite.id, trials=True)
     [judgement] = trial.verdict.judgements
-    assert (trial.arms, judgement.outcome) == (("current", "mode=vector"), "better")
+    assert (trial.arms, judgement.outcome) == (("current", variant), "better")
     assert figures(trial, "current")["ndcg@10"] == 0 < judgement.gain
-    assert all(cost.before > 0 < cost.after for cost in judgement.costs) and judgement.costs
+    assert [cost.metric for cost in judgement.costs] == ["latency_p50", "latency_p95"]
     assert (suite.baseline_id, evals.runs(suite.id)) == (None, [])
-    assert llm_admin.collection(handbook).settings.mode == "keyword"
+    assert (llm_admin.collection(handbook).settings.mode, rankings()) == ("keyword", before)
 
     llm_admin.put_collection(handbook, settings={"rerank": True})
     with pytest.raises(Conflict, match="changed since"):
-        evals.apply(trial.id, "mode=vector")
+        evals.apply(trial.id, variant)
     llm_admin.put_collection(handbook, settings={"rerank": None})
     citewell(*printed.rpartition("To apply the best: citewell ")[2].split())
-    assert llm_admin.collection(handbook).settings == CollectionSettings(mode="vector")
-    assert evals.run(trial.id).applied == "mode=vector"
+    applied = llm_admin.collection(handbook)
+    assert (applied.settings, applied.model) == (CollectionSettings(mode="vector"), E5)
+    assert rankings() == [r.detail["ranking"] for r in evals.results(trial.id) if r.arm == variant] != before
+    assert evals.apply(trial.id, variant).applied == variant
+
+
+def test_discarding_a_trial_drops_what_it_embedded(llm_admin, evals, handbook):
+    suite = evals.put_suite(handbook, "queries", "retrieval", CASES)
+    trial, path = (
+        evals.start(suite.id, variants=[{"model": E5}]),
+        f"/api/collections/{handbook}/reindex/trials",
+    )
+    with pytest.raises(Conflict):
+        evals.start(suite.id, variants=[{"model": "never loaded"}])
+    assert [each["model"] for each in llm_admin.send("GET", path).json()] == [E5]
+    evals.delete_run(trial.id)
+    assert llm_admin.send("GET", path).json() == []
 
 
 def test_another_llm_is_tried_on_the_same_cases_while_users_keep_their_own(

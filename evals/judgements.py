@@ -1,33 +1,11 @@
-"""Checks what a trial asks for, and says of each variant whether it did better, and at what cost."""
+"""Says of each variant in a trial whether it did better than the collection as it is, and at what cost."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-from citewell.errors import Invalid
-from citewell.records.collection_settings import Variant
 from citewell.records.runs import CURRENT, Change, Cost, Judgement, Verdict
-from citewell.records.suites import Suite
 from evals.gate import SIGNIFICANCE
-from evals.kind import Metric, kind_of
+from evals.kind import Metric
 from evals.reports.blocks import formatted
-
-
-def check(suite: Suite, options: Mapping[str, Any], variants: Sequence[Variant]) -> None:
-    kind, names = kind_of(suite.kind), [CURRENT]
-    if lasting := options.keys() - set(kind.passing):
-        raise Invalid(f"`{min(lasting)}` belongs to the suite. One run may change {', '.join(kind.passing)}.")
-    if variants and ((suite.options | options).get("arms") or [""])[0] == "model":
-        raise Invalid("The arm `model` does not ask the collection, so no variant would change it.")
-    for variant in variants:
-        if not (variant.settings or variant.model):
-            raise Invalid("A variant needs `settings` or a `model`.")
-        if idle := variant.settings.keys() - set(kind.settings):
-            raise Invalid(f"`{min(idle)}` does not change a search. Try it on a grounding suite.")
-        if variant.name in names:
-            raise Invalid(f"Two arms are called {variant.name!r}. Give one another `name`.")
-        names.append(variant.name)
-    if len({variant.model for variant in variants if variant.model}) > 1:
-        raise Invalid("A trial can build one other embedder. Try them one after another.")
 
 
 def judge(metrics: Sequence[Metric], names: Sequence[str], verdict: Verdict) -> tuple[Judgement, ...]:

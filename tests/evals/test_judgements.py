@@ -3,7 +3,7 @@
 import pytest
 
 from cli.trying import read_variants
-from evals import gate, variants
+from evals import gate, judgements
 from evals.kind import Metric
 
 METRICS = (
@@ -22,7 +22,7 @@ def judged(current, **tried):
     verdict = gate.judge(
         METRICS, ["current", *tried], {"current": current, **tried}, thresholds={}, baseline=None
     )
-    return variants.judge(METRICS, list(tried), verdict)
+    return judgements.judge(METRICS, list(tried), verdict)
 
 
 @pytest.mark.parametrize(
