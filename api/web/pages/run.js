@@ -27,7 +27,7 @@ export async function runPage({ params: { id }, signal }) {
     Object.values(failures).map((reason) => notice("bad", reason)),
     run.notices.map((text) => notice("warn", text)),
     run.verdict.judgements.length > 0 && section("Variants, the best first", judgementCards(run, collection.role === "owner" && mayWrite(collection))),
-    hasFigures(run) && section("Figures, with 95% intervals", figureTable(run)),
+    hasFigures(run) && section("Figures, with 95% intervals", h(".by-arm", figureTable(run))),
     changes.length > 0 && section(
       ["Against the baseline · ", h("a", { href: link`runs/${id}/against/${baseline}` }, "case by case")],
       changeTable(inArm(changes, run.arms[0]), "Baseline", "This run"),

@@ -43,7 +43,7 @@ export async function suitePage({ params: { id }, signal }) {
 
   function runTable() {
     const headline = runs.flatMap(gatedFigures)[0];
-    return table(["Started", "Result", "~Trigger", `>${headline?.label ?? ""}`, ">Compare"], runs.map((run) => {
+    return table(["Started", "Result", "~Trigger", `>${headline?.label.split(",")[0] ?? ""}`, ">Compare"], runs.map((run) => {
       const figure = gatedFigures(run).find(({ metric }) => metric === headline.metric);
       return [
         h("a.name", { href: link`runs/${run.id}`, "data-key": run.id }, moment(run.created_at)),
@@ -67,8 +67,7 @@ export async function suitePage({ params: { id }, signal }) {
   await refresh();
   const [collection, metrics] = await Promise.all([get(path`collections/${suite.collection}`, { signal }), metricsOf(suite, signal)]);
   const update = poll(signal, { refresh, stale, isBusy: () => ![...runs, ...trials].every(isOver) });
-  const cases = h("a", { href: link`quality/${id}/cases` }, count(suite.cases, "case"));
-  const about = [`${KINDS[suite.kind]} of `, words(suite.collection), " · ", cases, ` · ${schedule(suite)}`];
+  const about = [`${KINDS[suite.kind]} of `, words(suite.collection), ` · ${count(suite.cases, "case")} · ${schedule(suite)}`];
   const limits = thresholdsInWords(suite, metrics);
   const tryOne = async () => {
     const trial = await tryVariants(suite, collection);
@@ -76,21 +75,22 @@ export async function suitePage({ params: { id }, signal }) {
   };
   const header = pageHeader({ title: suite.name, about, back: { href: link`quality`, label: "Quality" } }, mayWrite(collection) && [
     iconButton("trash", "Delete the suite", async () => (await deleteSuite(suite)) && go(link`quality`)),
-    h("a.button", { href: cases.href }, "Cases"),
-    button("Thresholds", async () => (await editThresholds(suite, metrics)) && redraw()),
-    button("Schedule", async () => (await editSchedule(suite)) && redraw(), { picture: "history" }),
     button("Try", tryOne),
     button("Run now", () => post(path`suites/${id}/runs`).then(update), { kind: "primary" }),
   ]);
+  const edit = (label, dialog) => mayWrite(collection) && button(label, async () => (await dialog(suite, metrics)) && redraw(), { kind: "small" });
+  const parts = h(".row", h("a.button.small", { href: link`quality/${id}/cases` }, "Cases"), edit("Thresholds", editThresholds), edit("Schedule", editSchedule));
   const gate = limits.length > 0 && h("p.muted.small", `Thresholds · ${limits.join(" · ")}`);
-  return h(".page", header, gate, stale, charts, list, tried);
+  return h(".page", header, h(".stack", parts, gate), stale, charts, list, tried);
 }
 
 function trialTable(trials) {
   const tried = ({ variants, options }) => [...variants.map(({ name }) => name), ...Object.entries(options).map((pair) => pair.join("="))];
-  return table(["Started", "Tried", "Result"], trials.map((trial) => [
-    h("a.name", { href: link`runs/${trial.id}`, "data-key": trial.id }, moment(trial.created_at)),
-    words(tried(trial).join(" · ")),
+  return table(["Started", "Result"], trials.map((trial) => [
+    [
+      h("a.name", { href: link`runs/${trial.id}`, "data-key": trial.id }, moment(trial.created_at)),
+      tried(trial).map((text) => h("p.muted.small.variant", words(text))),
+    ],
     h(".row", trial.verdict?.judgements.length ? outcomeBadge(trial.verdict.judgements[0]) : runBadge(trial), trial.applied && badge("good", "Applied")),
   ]));
 }
