@@ -29,9 +29,9 @@ class SettingsFields(Body):
     """The most passages that an answer is drafted from; by default, CITEWELL_LLM_SOURCES."""
     strict: bool | None = None
     """Check every answer against the strict threshold, and show no sentence that fails."""
-    llm: LLMName | None = Field(None, examples=[None])
+    llm: LLMName | None = Field(default=None, examples=[None])
     """The one LLM that its text is sent to: a name from `/api/llms`, or `none` to answer with quotes."""
-    instructions: Instructions | None = Field(None, examples=["Be brief and formal."])
+    instructions: Instructions | None = Field(default=None, examples=["Be brief and formal."])
     """On the tone and language of what an LLM writes, which is checked all the same."""
 
     def changes(self, settings: Settings) -> dict[str, Any]:

@@ -58,7 +58,7 @@ def _check(suite: Suite, options: Mapping[str, Any], variants: Sequence[Variant]
     kind, names = kind_of(suite.kind), [CURRENT]
     if lasting := options.keys() - set(kind.passing):
         raise Invalid(f"`{min(lasting)}` belongs to the suite. One run may change {', '.join(kind.passing)}.")
-    if variants and ((suite.options | options).get("arms") or [""])[0] == "model":
+    if variants and ({**suite.options, **options}.get("arms") or [""])[0] == "model":
         raise Invalid("The arm `model` does not ask the collection, so no variant would change it.")
     for variant in variants:
         if not (variant.settings or variant.model):
