@@ -1,11 +1,11 @@
-# Citewell on one host. docs/deployment.md says how to write the .env file that this reads.
+# Citewell on one host. docs/how-to/deployment.md says how to write the .env file that this reads.
 name: citewell
 
 x-settings: &settings
-  CITEWELL_DATABASE_URL: postgresql://citewell:${POSTGRES_PASSWORD:?see docs/deployment.md}@postgres:5432/citewell
-  CITEWELL_BROKER_URL: redis://:${VALKEY_PASSWORD:?see docs/deployment.md}@valkey:6379/0
+  CITEWELL_DATABASE_URL: postgresql://citewell:${POSTGRES_PASSWORD:?see docs/how-to/deployment.md}@postgres:5432/citewell
+  CITEWELL_BROKER_URL: redis://:${VALKEY_PASSWORD:?see docs/how-to/deployment.md}@valkey:6379/0
   CITEWELL_URL: http://api:8000
-  CITEWELL_ADMIN_KEY: ${CITEWELL_ADMIN_KEY:?see docs/deployment.md}
+  CITEWELL_ADMIN_KEY: ${CITEWELL_ADMIN_KEY:?see docs/how-to/deployment.md}
   # With COMPOSE_PROFILES=gpu, the generator is the vLLM below.
   CITEWELL_LLM_URL: ${CITEWELL_LLM_URL:-${COMPOSE_PROFILES:+http://vllm:8000/v1}}
 
@@ -34,7 +34,7 @@ services:
     command: [postgres, --shared_buffers=256MB, --maintenance_work_mem=256MB]
     environment:
       POSTGRES_USER: citewell
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?see docs/deployment.md}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?see docs/how-to/deployment.md}
     volumes:
       - postgres:/var/lib/postgresql
     # A parallel index build takes 512 MB of this at once, and parallel queries need some beside it.
@@ -55,7 +55,7 @@ services:
       - -c
       - exec valkey-server - --port 6379 --save '' <<<"requirepass $$REDISCLI_AUTH"
     environment:
-      REDISCLI_AUTH: ${VALKEY_PASSWORD:?see docs/deployment.md}
+      REDISCLI_AUTH: ${VALKEY_PASSWORD:?see docs/how-to/deployment.md}
     restart: unless-stopped
     healthcheck:
       test: [CMD, valkey-cli, -e, -p, "6379", ping]

@@ -1,4 +1,4 @@
-"""Prints docs/settings.md from the settings' own definitions: `.venv/bin/python .ci/settings.py`."""
+"""Prints docs/reference/settings.md from the settings' definitions: `.venv/bin/python .ci/settings.py`."""
 
 import sys
 from pathlib import Path
@@ -12,7 +12,8 @@ from citewell.settings import Settings
 HEAD = """# Settings
 
 Each is an environment variable, read when a process starts. An empty one counts as unset, and a bad value
-stops the start with an error that names it. `./run` has [three of its own](install.md#from-a-checkout).
+stops the start with an error that names it. `./run` has
+[three of its own](../how-to/install.md#from-a-checkout).
 
 <!-- Written by .ci/settings.py from citewell/settings/. Edit those. -->"""
 # Their defaults depend on the machine, and their descriptions state them.

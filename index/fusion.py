@@ -14,7 +14,7 @@ Scores = NDArray[np.float64]
 
 # How many candidates each index proposes. The score at this rank counts as no evidence at all.
 DEPTH = 100
-# Round numbers from the middle of a plateau, one set for all data: see docs/retrieval-benchmark.md.
+# Round numbers from the middle of a plateau, one set for all data: see docs/results/retrieval.md.
 KEYWORD_SHARE = 0.5
 FEEDBACK_HITS = 5
 NEIGHBOURS = 5

@@ -6,15 +6,17 @@ import pytest
 
 from cli.stack.environment import CODE_ROOT
 
-PAGES = [CODE_ROOT / "README.md", *sorted((CODE_ROOT / "docs").glob("*.md"))]
+DOCS = CODE_ROOT / "docs"
+MANUAL = sorted(DOCS.rglob("*.md"))
+PAGES = [CODE_ROOT / "README.md", CODE_ROOT / "CHANGELOG.md", *MANUAL]
 
 
 def test_the_settings_page_is_what_the_settings_say():
     written = subprocess.check_output([sys.executable, CODE_ROOT / ".ci/settings.py"], text=True)
-    assert (CODE_ROOT / "docs/settings.md").read_text() == written
+    assert (DOCS / "reference/settings.md").read_text() == written
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(CODE_ROOT)))
 def test_every_link_leads_to_a_file_and_heading(page):
     prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text())
     for target, heading in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
@@ -25,6 +27,6 @@ def test_every_link_leads_to_a_file_and_heading(page):
             assert heading in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
 
 
-def test_the_readme_lists_every_page():
-    listed = set(re.findall(r"\]\(docs/([\w-]+\.md)", PAGES[0].read_text()))
-    assert listed == {page.name for page in PAGES[1:]}
+def test_the_index_lists_every_page():
+    listed = set(re.findall(r"\]\(([\w/-]+\.md)", (DOCS / "README.md").read_text()))
+    assert listed | {"README.md"} == {str(page.relative_to(DOCS)) for page in MANUAL}

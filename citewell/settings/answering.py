@@ -48,7 +48,7 @@ class AnsweringSettings(Section):
     llm_api_key: SecretStr | None = None
     """The key for that server."""
     llm_profile: LLMProfile | None = None
-    """Which fields that server takes, as [models](models.md#servers) lists; by default, a probe finds out."""
+    """Which [fields](../how-to/models.md#servers) that server takes; by default, a probe finds out."""
     llm_timeout: PositiveFloat = 120
     """Seconds that the server may stay silent before a request fails."""
     llm_retries: NonNegativeInt = 2

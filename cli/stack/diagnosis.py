@@ -129,7 +129,7 @@ def _database(settings: Settings, running: presence.Running | None) -> str:
     major = data_major(Home(settings.home)) or programs.POSTGRES_MAJOR
     state = _installed(programs.postgres(major), settings)
     if major < programs.POSTGRES_MAJOR:
-        raise _Doubt(f"{state}. New homes get {programs.POSTGRES_MAJOR}: docs/backups.md has the upgrade.")
+        raise _Doubt(f"{state}. New homes get {programs.POSTGRES_MAJOR}: see docs/how-to/backups.md.")
     return state
 
 

@@ -1,8 +1,8 @@
 """A large segment: short codes in memory propose rows, and the vectors on disk give their true scores.
 
 The rows are sorted into lists around centroids. A row's code spends four bits on each pair of dimensions of
-what its centroid leaves over, which FAISS's fast scan looks up in SIMD registers. docs/speed.md has the
-recall that these constants give.
+what its centroid leaves over, which FAISS's fast scan looks up in SIMD registers. The recall that these
+constants give is in docs/results/speed.md.
 """
 
 import math

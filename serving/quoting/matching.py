@@ -18,7 +18,7 @@ from serving.retrieval.parts import Part, parts_of
 # The language is unknown, so a word's beginning stands in for its stem.
 STEM_LETTERS = 5
 MOST_SENTENCES = 3
-# Shares of the question's words, weighted by rarity. Chosen on XQuAD in German and Chinese: docs/answers.md.
+# Shares of the question's words, weighted by rarity. Chosen on XQuAD in German and Chinese.
 ENOUGH = 0.35
 RUNNER_UP = 0.75
 # In an alphabet, the shortest words are articles and prepositions.
