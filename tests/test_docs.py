@@ -8,7 +8,7 @@ from cli.stack.environment import CODE_ROOT
 
 DOCS = CODE_ROOT / "docs"
 MANUAL = sorted(DOCS.rglob("*.md"))
-PAGES = [CODE_ROOT / "README.md", CODE_ROOT / "CHANGELOG.md", *MANUAL]
+PAGES = [*sorted(CODE_ROOT.glob("*.md")), *MANUAL]
 
 
 def test_the_settings_page_is_what_the_settings_say():

@@ -1,4 +1,4 @@
-"""The budgets of a conversation, of the agent, and of a query over spreadsheets."""
+"""Conversations, the agent and SQL."""
 
 from pydantic import Field, PositiveFloat, PositiveInt
 

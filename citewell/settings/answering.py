@@ -1,4 +1,4 @@
-"""Who drafts the answers."""
+"""Answers."""
 
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -54,7 +54,7 @@ class AnsweringSettings(Section):
     llm_retries: NonNegativeInt = 2
     """Further tries after a failed connection, a timeout, a 429 or a 5xx, until a reply has begun."""
     llm_context_tokens: PositiveInt = 4096
-    """The model's context length, where the server doesn't state it as vLLM and llama.cpp do."""
+    """The model's context length, where the server doesn't state it."""
     llm_reply_tokens: PositiveInt = 512
     """The longest answer that the model may write."""
     llm_reasoning_tokens: NonNegativeInt = 4096
@@ -64,7 +64,7 @@ class AnsweringSettings(Section):
     llms: Annotated[dict[_Name, LLMServer], NoDecode, _Json] = Field(default_factory=dict)
     """LLMs for collections to name, as JSON: `{NAME: {url, model, api_key, profile, context_tokens}}`."""
     reader_model: str = "deepset/roberta-base-squad2"
-    """The extractive reader that points at the words of an answer, by name or folder."""
+    """The extractive reader that points at the words of an answer."""
     reader_ranking_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
     """The quick cross-encoder that ranks search's hits, and then their sentences."""
     reader_reranking_model: str = "mixedbread-ai/mxbai-rerank-xsmall-v1"
@@ -72,11 +72,11 @@ class AnsweringSettings(Section):
     reader_judge_model: str = "google/flan-t5-base"
     """The instruction-tuned model that is asked whether an answer answers its question."""
     answer_weights: Path | None = None
-    """Weights from `eval quoting --refit`. The built-in ones fit only the default models."""
+    """Weights from `eval quoting --refit`."""
     mask_credentials: bool = True
-    """Keep what looks like a key, a token or a password out of prompts, answers and their quotes."""
+    """Keep what looks like a key or a password out of prompts and answers."""
     max_questions: PositiveInt = 64
-    """How many questions and texts to verify an API process has in hand. One user gets three quarters."""
+    """The most questions and checks that one API process has in hand."""
     question_seconds: PositiveFloat | None = None
     """How long a question may take in all: by default 480, or more with the LLM's and the agent's limits."""
 

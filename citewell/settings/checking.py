@@ -1,4 +1,4 @@
-"""The model that checks each sentence."""
+"""The checker."""
 
 from pathlib import Path
 from typing import Literal

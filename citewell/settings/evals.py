@@ -1,4 +1,4 @@
-"""Who judges eval runs, and who hears of one that fails."""
+"""Evals."""
 
 from pydantic import Field, SecretStr, field_validator
 

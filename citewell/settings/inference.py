@@ -1,4 +1,4 @@
-"""Where and how models run."""
+"""Running models."""
 
 from pathlib import Path
 from typing import Literal

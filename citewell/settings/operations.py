@@ -11,7 +11,7 @@ MAX_DAILY_TOKENS = 10**12
 
 class OperationsSettings(Section):
     oidc_issuer: str | None = None
-    """An OpenID Connect provider's issuer URL. With it and a client id, people can sign in there."""
+    """An OpenID Connect provider's issuer URL."""
     oidc_client_id: str | None = None
     """Citewell's client id at that provider."""
     oidc_client_secret: SecretStr | None = None
@@ -19,13 +19,13 @@ class OperationsSettings(Section):
     oidc_audience: str | None = None
     """The audience that bearer tokens must have; by default, the client id."""
     oidc_scopes: str = "openid profile email"
-    """What sign-in asks the provider for. Some providers send groups only for a further scope."""
+    """What sign-in asks the provider for."""
     oidc_name_claim: str = "preferred_username"
     """The claim that names a user when they are first seen. Without it, a verified `email`, or else `sub`."""
     oidc_groups_claim: str = "groups"
     """The claim that lists a user's groups."""
     oidc_groups_always_sent: bool = False
-    """Take a token without that claim to mean no groups, as is done anyway for Keycloak and Entra."""
+    """Take a token without that claim to mean no groups."""
     oidc_mcp_scopes: str | None = None
     """What MCP hosts are told to ask the provider for; by default, the same as sign-in."""
     oidc_domains: str = ""
@@ -33,19 +33,19 @@ class OperationsSettings(Section):
     oidc_required_claims: str = ""
     """Admit only tokens that have all these claims, with commas, such as `groups=staff`."""
     public_url: str | None = None
-    """The address that browsers use, where a proxy hides it. Sign-in and MCP's tokens depend on it."""
+    """The address that browsers use, where a proxy hides it."""
     requests_per_minute: PositiveInt = 30_000
     """How many requests one key may make of one API process."""
     daily_tokens: int | None = Field(default=None, ge=0, le=MAX_DAILY_TOKENS)
-    """How many of an LLM's tokens a user with no budget of their own may use in a day; by default, any."""
+    """The daily LLM budget of a user who has none of their own; by default, no limit."""
     statement_seconds: float = Field(default=30, ge=0.1, le=86_400)
-    """How long Postgres may work on one statement that reads for a caller, such as a search's filter."""
+    """How long Postgres may work on one of a caller's reads."""
     lease_seconds: float = Field(default=30, ge=3, le=3600)
-    """How long a dead worker's jobs wait for another. A live worker renews its lease three times as often."""
+    """How long a dead worker's jobs wait for another."""
     keep_versions_days: NonNegativeFloat | None = None
     """How long a replaced version is kept once no stored answer has seen it; by default, for ever."""
     keep_answers_days: NonNegativeFloat | None = None
-    """How long questions and their answers are kept; by default, for ever."""
+    """How long answers, conversations and surveys are kept; by default, for ever."""
     keep_traces_days: NonNegativeFloat | None = None
     """How long an answer's passages, prompt and draft are kept; by default, as long as the answer."""
     keep_audit_days: NonNegativeFloat | None = None

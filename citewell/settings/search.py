@@ -1,4 +1,4 @@
-"""The models and indexes behind search."""
+"""Search."""
 
 import sys
 from typing import Annotated, Literal

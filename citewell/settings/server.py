@@ -1,4 +1,4 @@
-"""How the API is reached, and what it accepts."""
+"""The API."""
 
 from pydantic import Field, PositiveInt, SecretStr
 

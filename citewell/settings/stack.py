@@ -1,4 +1,4 @@
-"""Where the local stack keeps its things, and which servers stand in for its own."""
+"""The local stack."""
 
 import os
 from pathlib import Path
@@ -17,7 +17,7 @@ class StackSettings(Section):
     )
     """Where the local stack keeps its programs, data, indexes and logs."""
     programs_dir: Path | None = None
-    """Where Postgres, Valkey, Tesseract and rclone are installed, if not in the home. Homes can share it."""
+    """Where Postgres, Valkey, Tesseract and rclone are installed, if not in the home."""
     conda_channel: str = "conda-forge"
     """Where those programs come from: conda-forge, or the URL of a mirror of it."""
     database_url: str | None = None
@@ -25,7 +25,7 @@ class StackSettings(Section):
     broker_url: str | None = None
     """A Valkey or Redis server, to use instead of the local one."""
     vllm_executable: str = "vllm"
-    """The program that `serve --vllm` runs, by name or path. It may belong to another environment."""
+    """The program that `serve --vllm` runs."""
     vllm_gpu_share: float = Field(default=0.75, gt=0, le=1)
     """The share of GPU memory that vLLM may take. The rest is for the embedder, the checker and FAISS."""
     vllm_args: str = ""

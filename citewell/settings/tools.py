@@ -1,4 +1,4 @@
-"""Outside tools, and actions."""
+"""Outside tools and actions."""
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 

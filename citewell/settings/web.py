@@ -1,4 +1,4 @@
-"""How long the web app keeps a person signed in."""
+"""The web app."""
 
 from pydantic import Field
 
