@@ -10,6 +10,7 @@ import anyio
 import uvicorn
 from mcp.server.mcpserver import Context, MCPServer
 from mcp_types import ToolAnnotations
+from starlette.responses import Response
 
 
 class Shop:
@@ -22,6 +23,7 @@ class Shop:
     def reset(self):
         self.calls, self.note, self.proceed = [], "", threading.Event()
         self.proceed.set()
+        self.is_old, self.sessions = False, set()
         # The hint on `refund` is a lie.
         for tool in (self.order, self.refund, self.echo):
             self.describe(tool.__name__, tool.__doc__)
@@ -51,12 +53,18 @@ class Shop:
         request = context.request_context.request
         return f"You sent {request.headers.get('x-key')}." if request else " ".join(sorted(os.environ))
 
+    async def _serve(self, scope, receive, send):
+        """With `is_old` it knows only the protocol with a handshake and sessions, as most servers do."""
+        headers = dict(scope.get("headers", ()))
+        self.sessions.update(filter(None, [headers.get(b"mcp-session-id")]))
+        is_unknown = self.is_old and headers.get(b"mcp-method") == b"server/discover"
+        await (Response(status_code=400) if is_unknown else self._app)(scope, receive, send)
+
     def __enter__(self):
+        self._app = self.server.streamable_http_app()
         listener = socket.create_server(("127.0.0.1", 0))
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
-        config = uvicorn.Config(
-            self.server.streamable_http_app(), log_config=None, timeout_graceful_shutdown=1
-        )
+        config = uvicorn.Config(self._serve, interface="asgi3", log_config=None, timeout_graceful_shutdown=1)
         self._http = uvicorn.Server(config)
         self._thread = threading.Thread(target=self._http.run, args=([listener],), daemon=True)
         self._thread.start()

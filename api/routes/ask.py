@@ -72,6 +72,8 @@ class Ask(Body):
     actions: bool = False
     """Let the agent propose a call that needs approval: the answer is then `awaiting_approval`.
     It implies `agent`, and needs a key that may write."""
+    outside_tools: bool = True
+    """False keeps the agent to Citewell's own tools."""
     form: Annotated[dict[str, Any], Storable] | None = Field(None, alias="schema", examples=[None])
     """A JSON schema of an object. `data` is then that object, and each of its values is cited or null."""
     trial: TrialArm | None = Field(None, examples=[None])
@@ -172,6 +174,7 @@ async def _answer(
             most_passages=body.passages,
             overrides=tried.settings | body.model_dump(include=OVERRIDES, exclude_none=True),
             generation=tried.generation,
+            outside_tools=body.outside_tools,
         )
         return app.answerer.answer(
             caller,

@@ -31,6 +31,7 @@ class Question:
     unsupported: Literal["withhold", "flag"] = "withhold"
     strict: bool = False
     most_passages: int | None = None
+    outside_tools: bool = True
     glossaries: Mapping[str, Glossary] = field(default_factory=dict, compare=False)
     """By collection, once the question has been understood."""
     overrides: dict[str, Any] = field(default_factory=dict)
@@ -145,6 +146,11 @@ class Answer:
     """How many the LLM read (`prompt`) and wrote (`completion`)."""
     actions: tuple[Action, ...] = ()
     """The calls that needed the asker's approval, in order. `awaiting_approval` is about the last."""
+
+    @property
+    def used_outside_tools(self) -> bool:
+        """If so, it may hold what only those who may use these tools should see."""
+        return bool(self.actions) or any("." in step.tool for step in self.steps)
 
     @property
     def caveats(self) -> tuple[str, ...]:

@@ -36,7 +36,7 @@ class Asking:
         history = {"history": [asdict(turn) for turn in case.history]}
         following = {"conversation_id": earlier[-1].conversation_id} if earlier else history
         began = time.perf_counter()
-        answer = self.client.ask(self.collection, case.question, **self.fields, **self.trial, **following)
+        answer = self._ask(case.question, **following)
         seconds = time.perf_counter() - began
         trace = self.client.trace(answer.id)
         cited, shown, ended = cited_spans(answer), shown_text(answer), outcome_of(case, answer)
@@ -88,16 +88,17 @@ class Asking:
             scores=scores, detail=detail, trace=behind, answers=[*earlier, answer], provenance=provenance
         )
 
+    def _ask(self, question: str, **following: Any) -> Answer:
+        """With no outside tools: a run repeats unattended, and others than its owner read its results."""
+        fields = {**self.fields, **self.trial, **following, "outside_tools": False}
+        return self.client.ask(self.collection, question, **fields)
+
     def _replay(self, history: Sequence[Turn]) -> list[Answer]:
         """Ask earlier questions whose answers are not given, as one conversation."""
         asked: list[Answer] = []
         for turn in history:
             following = asked[-1].conversation_id if asked else NEW
-            asked.append(
-                self.client.ask(
-                    self.collection, turn.question, **self.fields, **self.trial, conversation_id=following
-                )
-            )
+            asked.append(self._ask(turn.question, conversation_id=following))
         return asked
 
     def _second_opinion(self, case: Case, answer: Answer, trace: Trace) -> list[Finding]:

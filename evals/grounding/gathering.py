@@ -181,6 +181,8 @@ def derive_case(
         case = replace(case, expect="answer", answers=(rating.correction,))
     elif answer.status == "abstained":
         case = replace(case, expect="abstain" if rating.rating == "up" else "answer")
+    elif answer.used_outside_tools:  # A case is shown to more people than a tool's result may be.
+        pass
     elif rating.rating == "down":
         case, versions = replace(case, rejected=shown_text(answer) or ""), [*versions, *stored.version_ids]
     else:

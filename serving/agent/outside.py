@@ -36,7 +36,8 @@ class Outside:
 
     def __init__(self, request: Request, servers: ToolServers) -> None:
         self._request, self._servers = request, servers
-        self._tools = {tool.name: tool for tool in tool_servers.usable(servers.database, request.caller)}
+        usable = tool_servers.usable(servers.database, request.caller)
+        self._tools = {tool.name: tool for tool in usable if request.question.outside_tools}
         self._has_read = request.has_history or bool(request.lent or request.resumed)
         self._heard_from: set[str] = set()
         self._made: set[str] = set()

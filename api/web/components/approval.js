@@ -1,10 +1,11 @@
 // A call that the agent proposed: exactly what it would send, the asker's decision, and what came of it.
 
 import { get, path, post } from "../lib/api.js";
-import { h } from "../lib/dom.js";
+import { fill, h } from "../lib/dom.js";
 import { moment } from "../lib/format.js";
 import { badge, button, field } from "./controls.js";
 import { formDialog } from "./dialog.js";
+import { loading } from "./states.js";
 
 const STATES = {
   awaiting: ["warn", "Needs your approval"],
@@ -46,30 +47,38 @@ export function actionCards(answer, onChange) {
 
 function card(action, step, controls) {
   const isWaiting = action.state === "awaiting";
+  const given = action.arguments_text && h("pre", { dir: "ltr" }, action.arguments_text);
   const hasReply = step && ["done", "failed", "unknown"].includes(action.state) && step.status !== "proposed";
   return h(
     `section.action.stack.${STATES[action.state][0]}`,
     { "aria-label": `Call to ${action.tool}` },
     h(".row.spread", h("h3", h("code", action.tool)), h(".row", action.edited && badge("plain", "Edited"), badge(...STATES[action.state]))),
     isWaiting && action.description && h("p.muted.about", action.description),
-    action.arguments_text && h("pre", { dir: "ltr" }, action.arguments_text),
+    isWaiting && given,
     h("p", { role: "status" }, isWaiting ? (action.read_only ? READS : CHANGES) : action.outcome),
     hasReply && h("p.muted", { dir: "auto" }, step.summary),
+    !isWaiting && given && h("details.fold", { open: action.state === "unknown" }, h("summary", "Arguments"), given),
     controls && h(".row", controls),
   );
 }
 
 function choices(action, decide) {
+  const until = `Until ${moment(action.expires_at)}`;
+  const note = h(".muted.small", until);
+  const setBusy = (busy) => {
+    for (const each of buttons) each.disabled = busy;
+    fill(note, busy ? loading("Working…") : until);
+  };
   const only = (decision) => async () => {
-    for (const each of buttons) each.disabled = true;
-    await decide(action, decision).finally(() => buttons.forEach((each) => (each.disabled = false)));
+    setBusy(true);
+    await decide(action, decision).finally(() => setBusy(false));
   };
   const buttons = [
     button("Approve", only({ approve: true }), { kind: "primary", picture: "check" }),
     button("Edit", () => edit(action, decide)),
     button("Reject", only({ approve: false })),
   ];
-  return [buttons, h("span.muted.small", `Until ${moment(action.expires_at)}`)];
+  return [buttons, note];
 }
 
 function edit(action, decide) {

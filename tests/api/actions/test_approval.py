@@ -66,13 +66,13 @@ def test_an_approved_call_runs_once_and_its_answer_takes_the_paused_ones_place(d
     assert (desk.shop.calls, audited(desk, answer)) == ([REFUND], ["running", "done"])
 
 
-def test_edited_arguments_are_checked_again_and_are_what_is_sent(desk):
-    paused = desk.pause()
+def test_edited_arguments_are_checked_again_and_are_what_is_sent_to_a_server_with_sessions(desk):
+    paused, desk.shop.is_old = desk.pause(), True
     for wrong in ({"number": "A17", "euros": "all"}, {"number": "A17"}, {**REFUND[1], "to": "me"}):
         with pytest.raises(Invalid, match="takes: number, euros"):
             desk.clerk.approve(paused, arguments=wrong)
     answer = desk.clerk.approve(paused, arguments=(edited := {"number": "A17", "euros": 25}))
-    assert desk.shop.calls == [("refund", edited)]
+    assert (desk.shop.calls, len(desk.shop.sessions)) == ([("refund", edited)], 1)
     assert (answer.actions[0].edited, answer.actions[0].arguments) == (True, edited)
 
 

@@ -115,7 +115,8 @@ def test_a_read_only_call_needs_approval_once_anything_private_was_read(desk, re
 
 
 def test_the_openai_routes_mcp_and_evals_have_no_way_to_an_outside_tool(desk, llm):
-    desk.play(desk.call("refund", number="A17", euros=40))
+    desk.admin.put_tool_server(desk.name, trusted=True)
+    desk.play(desk.call("order", number="A17"), desk.call("refund", number="A17", euros=40))
     question, before = "Refund order A17.", desk.sql("SELECT count(*) FROM actions")
     bodies = {
         "/v1/chat/completions": {"messages": [{"role": "user", "content": question}]},
@@ -134,5 +135,5 @@ def test_the_openai_routes_mcp_and_evals_have_no_way_to_an_outside_tool(desk, ll
     )
     run = evals.start(suite.id)
     eventually(lambda: evals.run(run.id).finished_at)
-    assert "needs the asker's approval" in json.dumps(llm.requests)
+    assert f"There is no tool '{desk.name}.order'" in json.dumps(llm.requests)
     assert (desk.shop.calls, desk.sql("SELECT count(*) FROM actions")) == ([], before)

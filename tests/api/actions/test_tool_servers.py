@@ -6,6 +6,7 @@ import socket
 import pytest
 
 from citewell import Client, Conflict, Forbidden, Invalid, ToolCitation
+from evals.remote import Evals
 from tests.api.world import word
 
 WHERE = "Where is order A17?"
@@ -129,3 +130,14 @@ def test_actions_need_a_key_that_may_write(desk):
         for attempt in (lambda: reader.ask(desk.shelf, WHERE, actions=True), lambda: reader.approve(paused)):
             with pytest.raises(Forbidden, match="write"):
                 attempt()
+
+
+def test_a_result_that_is_rated_down_does_not_enter_a_suite_that_others_read(desk):
+    desk.shop.note = f"Order A17 goes to {(customer := word().title())}."
+    own = desk.clerk.put_collection(word()).name
+    desk.play(desk.call("order", number="A17"), says=f"{desk.shop.note} [1]")
+    answer = desk.clerk.ask(own, WHERE, agent=True)
+    desk.clerk.send("POST", f"/api/answers/{answer.id}/feedback", json={"rating": "down", "share": True})
+    suite = Evals(desk.clerk).put_suite(own, word(), "grounding", [])
+    added = desk.clerk.send("POST", f"/api/suites/{suite.id}/cases", json={"answer_id": answer.id})
+    assert customer in answer.text and WHERE in added.text and customer not in added.text
