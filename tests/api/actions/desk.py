@@ -33,10 +33,13 @@ class Desk:
     group: str
     key: str
     clerk: Client
+    _first_tools: list | None = None
 
     def reset(self):
         self.shop.reset()
-        self.register(self.name, trusted=False)
+        if self.clerk.tools() != self._first_tools or not self._first_tools:
+            self.register(self.name, trusted=False)
+            self._first_tools = self.clerk.tools()
 
     def register(self, name, **fields):
         server = self.admin.put_tool_server(name, **{"url": self.shop.url} | fields)

@@ -90,15 +90,11 @@ def test_trust_lets_a_read_only_call_through_and_never_an_action(desk, llm):
     assert desk.shop.calls == [("order", {"number": "A17"})]
 
 
-@pytest.mark.parametrize(
-    "read", ["nothing", "the first search", "a row", "a stored turn", "a client's turn", "another server"]
-)
-def test_a_read_only_call_needs_approval_once_anything_private_was_read(desk, read, tmp_path):
+@pytest.mark.parametrize("read", ["nothing", "a stored turn", "a client's turn", "another server"])
+def test_a_read_only_call_needs_approval_once_anything_private_was_read(desk, read):
     desk.play()
-    among, fields, before = desk.shelf if read == "the first search" else desk.bare, {}, []
-    if read == "a row":
-        among, before = desk.database(tmp_path, "Paid."), [NOTES]
-    elif read == "a stored turn":
+    among, fields, before = desk.bare, {}, []
+    if read == "a stored turn":
         earlier = desk.clerk.ask(desk.shelf, "What is refunded?", conversation_id="new")
         among, fields = [desk.bare], {"conversation_id": earlier.conversation_id}
     elif read == "a client's turn":

@@ -17,6 +17,12 @@ from tests.local_stack import Stack
 
 TOWNS = ["Arden", "Brill", "Corve", "Dunmow", "Elham", "Frome", "Goole", "Hythe", "Ilam", "Jarrow", "Kelso"]
 
+WAITING_ACTION = """
+WITH paused AS (INSERT INTO answers (id, asker_id, answer)
+                SELECT gen_random_uuid(), min(id), '{}' FROM users RETURNING id)
+INSERT INTO actions (answer_id, step, tool, description, fingerprint, read_only, asked, expires_at)
+SELECT id, 2, 'shop.refund', '', '', false, '{}', now() + '1 hour' FROM paused RETURNING id"""
+
 
 def query(url, sql):
     with psycopg.connect(url) as connection:
@@ -39,6 +45,7 @@ def small(new_database, tmp_path_factory):
     """A backup with two users, and the database that it was taken from."""
     url, file = new_database(), tmp_path_factory.mktemp("backup") / "small.dump"
     add_users(url, "ada", "ben")
+    query(url, WAITING_ACTION)
     backups.back_up(Settings(database_url=url), file)
     return file, url
 
@@ -90,6 +97,9 @@ def test_a_restore_replaces_the_epoch_and_needs_no_superuser(small, postgres, da
     policies = "SELECT tablename, qual FROM pg_policies ORDER BY 1, 2"
     assert query(url, policies) == query(source, policies) != []
     add_users(url, "cleo")
+    # It may have been approved and made since the backup, so it cannot be approved again.
+    assert query(source, "SELECT state FROM actions") == [("awaiting",)]
+    assert query(url, "SELECT state FROM actions") == [("unknown",)]
 
 
 @pytest.mark.parametrize("share", [0, 0.5, 0.999])
