@@ -149,8 +149,9 @@ class Answer:
 
     @property
     def used_outside_tools(self) -> bool:
-        """If so, it may hold what only those who may use these tools should see."""
-        return bool(self.actions) or any("." in step.tool for step in self.steps)
+        """Only an outside tool has a dot in its name. Where the steps are hidden, a citation may tell."""
+        kinds = {citation.kind for sentence in self.sentences for citation in sentence.citations}
+        return "tool" in kinds or any("." in step.tool for step in self.steps)
 
     @property
     def caveats(self) -> tuple[str, ...]:

@@ -88,10 +88,16 @@ def record_call(
 ) -> None:
     """A call to an outside tool. Its arguments may hold a document's text, so only their digest is kept."""
     digest = hashlib.sha256(json.dumps(arguments, sort_keys=True).encode()).hexdigest()
-    event = Event(logs.request_id.get() or "", None, "CALL", tool, caller.name, caller.key_id)
-    event.status, event.details = (
-        _CALL_STATUSES[state],
-        {"state": state, "arguments_sha256": digest, **details},
+    event = Event(
+        request_id=logs.request_id.get() or "",
+        address=None,
+        method="CALL",
+        path=tool,
+        actor=caller.name,
+        key_id=caller.key_id,
+        status=_CALL_STATUSES[state],
+        subject=f"the outside tool {tool}",
+        details={"state": state, "arguments_sha256": digest, **details},
     )
     _add(connection, event)
 

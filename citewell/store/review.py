@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from psycopg import sql
 
-from citewell.records.answers import REMOVED, Answer
+from citewell.records.answers import REMOVED
 from citewell.records.review import ReviewItem, Waiting
 from citewell.store import answers, collections
 from citewell.store.access import Caller, readable
@@ -119,16 +119,10 @@ def _select(
     return [Reviewed(_item(row, shown[row.id]), shown[row.id]) for row in rows if row.id in shown]
 
 
-def _used_outside_tool(answer: Answer) -> bool:
-    """Only an outside tool has a dot in its name. Where the steps are hidden, a citation may still tell."""
-    kinds = {citation.kind for sentence in answer.sentences for citation in sentence.citations}
-    return "tool" in kinds or any("." in step.tool for step in answer.steps)
-
-
 def _without_tools(stored: answers.Stored) -> answers.Stored:
     """What an outside tool told the asker is theirs alone, and so is all that was written after it."""
     answer = stored.answer
-    if not _used_outside_tool(answer):
+    if not answer.used_outside_tools:
         return stored
     sentences = (MARKER,) * bool(answer.sentences)
     return replace(stored, answer=replace(answer, sentences=sentences, reason=REMOVED))
