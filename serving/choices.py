@@ -10,7 +10,7 @@ from citewell.settings.answering import AnsweringSettings
 from serving.llm import LLM
 from serving.writing.writer import Writer
 
-NOT_FLAGGED = "The collection is strict, so a sentence that failed its check is withheld, and not flagged."
+NOT_FLAGGED = "The collection is strict, so any sentence that fails its check is withheld, not flagged."
 NOT_READ = "The LLM was given nothing from {}, whose settings do not name it. Ask that alone for its answer."
 
 

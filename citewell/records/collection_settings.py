@@ -45,7 +45,7 @@ class Variant:
 
     @property
     def needs_owner(self) -> bool:
-        """Whether it does more than any reader's request may."""
+        """Whether it embeds the collection again, relaxes the check, or sends the text to another LLM."""
         is_laxer = not self.settings.get("strict", True)
         return bool(self.model) or is_laxer or self.settings.get("llm", NO_LLM) != NO_LLM
 

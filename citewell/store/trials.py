@@ -6,7 +6,7 @@ from typing import Any
 
 from psycopg.types.json import Jsonb
 
-from citewell.errors import Conflict, Invalid, NotFound
+from citewell.errors import Conflict, Forbidden, Invalid, NotFound
 from citewell.records.collection_settings import CollectionSettings, Variant
 from citewell.records.runs import Run
 from citewell.store import collections, reindexing, runs, suites, trial_generations
@@ -103,8 +103,11 @@ def _same_under_way(
     variants: Sequence[Variant],
 ) -> Run | None:
     suite = suites.lock_for_writing(connection, caller, suite_id)
-    if any(variant.needs_owner for variant in variants):
-        collections.find(connection, caller, suite.collection).require("owner")
+    is_owner = collections.find(connection, caller, suite.collection).role == "owner"
+    if not is_owner and any(variant.needs_owner for variant in variants):
+        raise Forbidden(
+            f"Only the owner of {suite.collection!r} may try an LLM, an embedder or a laxer check."
+        )
     other = runs.under_way(connection, suite.id, trial=True)
     if other and (other.options, other.variants) != (options, tuple(variants)):
         raise Conflict(

@@ -42,6 +42,8 @@ def html(
 def _status(run: Run) -> Cell:
     if run.verdict is None:
         return Cell(f"{run.done} of {run.total} done")
+    if run.verdict.judgements:
+        return Cell("Finished")
     return Cell("Passed", tone="good") if run.verdict.passed else Cell("Failed", tone="bad")
 
 
