@@ -1,6 +1,6 @@
 """Keeps what each user has asked and spent, and sums it up. Days are in UTC, by the database's clock."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Literal
@@ -106,7 +106,7 @@ def report(
     return Usage(since=first, until=last, by=grouped, rows=tuple(rows), total=total, budgets=tuple(budgets))
 
 
-def _sums(connection: Connection, by: tuple[Dimension, ...], where: dict[str, object]) -> list[UsageRow]:
+def _sums(connection: Connection, by: tuple[Dimension, ...], where: Mapping[str, object]) -> list[UsageRow]:
     """The total, and then a row for each group. One statement gives both, so that they agree."""
     named = [sql.SQL("{} AS {}").format(_COLUMNS[each], sql.Identifier(each)) for each in by]
     groups = sql.SQL("GROUP BY GROUPING SETS ((), ({0})) ORDER BY GROUPING({0}) DESC, {0}").format(

@@ -3,6 +3,7 @@
 import { isAbort } from "../lib/api.js";
 import { h, styled } from "../lib/dom.js";
 import { ago, moment } from "../lib/format.js";
+import { asLeft } from "../lib/router.js";
 import { icon } from "./icon.js";
 import { toast } from "./states.js";
 
@@ -87,7 +88,7 @@ export function facts(pairs) {
 }
 
 export function pageHeader({ title, back, about }, ...actions) {
-  const up = back && h("a.back", { href: back.href }, icon("back"), words(back.label));
+  const up = back && h("a.back", { href: asLeft(back.href) }, icon("back"), words(back.label));
   const heading = h("div", up, h("h1", words(title)), about && h("p.muted", about));
   return h("header.page-header", heading, h(".row", actions));
 }

@@ -6,6 +6,7 @@ import { LongNumber } from "../lib/json.js";
 import { marked } from "../lib/matches.js";
 import { badge, words } from "./controls.js";
 import { steeringBadge } from "./steering.js";
+import { spanTable } from "./text-view.js";
 
 const PARTS = ["keyword", "vector", "rerank"];
 const METADATA_SHOWN = 4;
@@ -17,10 +18,25 @@ export function hitList(hits, query, pane, { brief = false, across = false, labe
     return h(
       "li.hit",
       h(".hit-head", title, h("span.muted.small", words(whereabouts(hit))), across && badge("plain", words(hit.collection)), label(hit), steeringBadge(hit)),
-      h("p.hit-quote", { dir: "auto" }, marked(hit.quote.replace(/\n\s+/g, "\n"), query)),
+      quote(hit, query, brief),
       !brief && h(".hit-foot", scores(hit), metadata(hit)),
     );
   }));
+}
+
+function quote(hit, query, brief) {
+  const text = h("p.hit-quote", { dir: "auto" }, marked(hit.quote.replace(/\n\s+/g, "\n"), query));
+  if (brief || hit.row == null) return text;
+  // A sheet's header lies outside the hit, so it is fetched, for those hits that come into view.
+  const watcher = new IntersectionObserver(async (changes) => {
+    if (!changes.some((change) => change.isIntersecting)) return;
+    watcher.disconnect();
+    // The rows are shown already as text, which stays if this fails.
+    const table = await spanTable(hit, (cell) => marked(cell, query)).catch(() => null);
+    if (table) text.replaceWith(h(".hit-table", { tabindex: 0 }, table));
+  });
+  watcher.observe(text);
+  return text;
 }
 
 function scores(hit) {

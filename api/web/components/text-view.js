@@ -44,6 +44,15 @@ export function textView(span, first, signal) {
   return view;
 }
 
+/** The span's own rows under their header, or null if it is not all one table. `mark(text)` gives a cell's nodes. */
+export async function spanTable(span, mark, signal) {
+  const { start, text, tables: [table, ...others] } = await excerpt(span, span.start, span.end - span.start, signal);
+  if (!table || others.length || table.start > span.start || table.end < span.end || start < span.start) return null;
+  const points = Array.from(text);
+  const part = (from, to) => points.slice(from - start, to - start).join("");
+  return tableOf({ ...table, sheet: null }, part, (from, to) => mark(part(from, to)));
+}
+
 function excerpt(span, start, count, signal) {
   return get(path`documents/${span.document_id}/excerpt`, { version: span.version, start, count, tables: true, signal });
 }

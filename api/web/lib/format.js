@@ -35,7 +35,7 @@ export function ago(iso) {
 export function whereabouts(span) {
   const numbered = ["page", "slide", "sheet", "row"].filter((what) => span[what] != null);
   const heading = span.headings?.at(-1);
-  return [...numbered.map((what) => `${what} ${span[what]}`), heading].filter(Boolean).join(" · ");
+  return [...numbered.map((what) => `${what} ${span[what]}`), heading !== span.sheet && heading].filter(Boolean).join(" · ");
 }
 
 /** An eval's metric, by its unit. */

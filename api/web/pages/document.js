@@ -52,7 +52,8 @@ export async function documentPage({ params: { id }, query, signal }) {
     if (state === viewed) return;
     viewed = state;
     const span = { document_id: id, document_name: doc.name, start: 0, end: 0, boxes: [], ...wanted, version: shown };
-    const unread = isFinished(doc) || shown < doc.version && shown !== null ? "This file could not be read." : "It appears here once the file is read.";
+    const isOvertaken = shown !== null && shown < doc.version;
+    const unread = isFinished(doc) || isOvertaken ? "This file could not be read." : "It appears here once the file is read.";
     fill(
       contents,
       version && shown !== doc.serving_version && versionNotice(() => doc, version, writable),
@@ -61,11 +62,11 @@ export async function documentPage({ params: { id }, query, signal }) {
   }
 
   draw();
-  const library = asLeft(link`library/${doc.collection}`);
+  const library = link`library/${doc.collection}`;
   const replace = ([file]) => replacements.add([{ file, name: file.name, replaces: doc }]);
   const header = pageHeader(
     { title: doc.name, back: { href: library, label: doc.collection } },
-    writable && iconButton("trash", "Delete the document", async () => (await deleteDocument(doc)) && go(library)),
+    writable && iconButton("trash", "Delete the document", async () => (await deleteDocument(doc)) && go(asLeft(library))),
     writable && button("Rename", async () => (await renameDocument(doc)) && redraw()),
     downloadLink(id, wanted.version),
     writable && fileButton("Replace", replace, { picture: "upload", accept: doc.name.match(/\.\w+$/)?.[0] }),

@@ -9,7 +9,7 @@ import { empty } from "../components/states.js";
 import { get, path, post, remove } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { count, day } from "../lib/format.js";
-import { asLeft, link, redraw } from "../lib/router.js";
+import { link, redraw } from "../lib/router.js";
 import { mayWrite, me } from "../lib/session.js";
 
 const DAY_SECONDS = 86_400;
@@ -19,7 +19,7 @@ const GRACES = [["0", "At once"], ["3600", "In an hour"], [String(DAY_SECONDS), 
 
 export async function keysPage({ params: { user }, signal }) {
   const keys = await get(path`keys`, { user, signal });
-  const heading = user ? { title: `Keys of ${user}`, back: { href: asLeft(link`admin/users`), label: "Users" } } : { title: "Your keys" };
+  const heading = user ? { title: `Keys of ${user}`, back: { href: link`admin/users`, label: "Users" } } : { title: "Your keys" };
   const create = mayWrite() && button("New key", () => handOver(newKey(user)), { kind: "primary", picture: "plus" });
   return h(".page", pageHeader({ ...heading, about: ABOUT }, create), !user && accountTabs("Keys"), keys.length
     ? table(["Label", "~Scopes", "~Made", "State", ">"], keys.map(row))

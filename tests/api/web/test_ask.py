@@ -131,4 +131,5 @@ def test_on_a_phone_a_sheet_found_by_its_filters_opens_as_a_table_and_back_close
     expect(source.get_by_role("columnheader", name="price")).to_be_in_viewport()
     page.go_back()
     expect(source).to_be_hidden()
-    expect(page.locator(".hit")).to_contain_text("gimbal 400")
+    expect(page.locator(".hit").get_by_role("columnheader")).to_have_text(["part", "price"])
+    expect(page.locator(".hit").get_by_role("cell", name="gimbal 400")).to_be_visible()

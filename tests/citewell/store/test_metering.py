@@ -1,8 +1,10 @@
 import pytest
 
 from citewell.errors import BudgetSpent
-from citewell.metering import Cost, Meter
+from citewell.metering import Cost, Meter, current_meter, metering
+from citewell.records.answers import Answer
 from citewell.store import usage
+from serving.counting import counted
 
 
 def test_the_servers_budget_holds_for_a_user_with_none_and_lets_begun_work_finish(store, owner):
@@ -32,3 +34,16 @@ def test_postgres_shows_a_user_only_their_own_usage_and_no_hidden_collection(sto
             assert connection.execute("SELECT user_id, collection FROM usage").fetchall() == [
                 (caller.id, expected)
             ]
+
+
+def test_a_run_that_is_resumed_after_an_approval_is_no_second_question(store, owner):
+    @counted
+    def answer(_, caller, named, *, resumed=None):
+        current_meter().hold(Cost(7))
+        blank = dict.fromkeys(("id", "question", "text", "reason", "generator", "backend"), "")
+        yield Answer(status="answered", sentences=(), withheld=(), documents_cited=0, **blank)
+
+    for resumed in (None, "the paused run"):
+        with metering(store.database, owner, None):
+            list(answer(None, owner, None, resumed=resumed))
+    assert store.column("SELECT (count(outcome), sum(prompt_tokens))::text FROM usage") == ["(1,14)"]
