@@ -28,6 +28,7 @@ from citewell.records.search import Hit, Results
 from citewell.records.spans import Box, Span
 from citewell.records.tables import QueryCitation
 from citewell.records.tool_servers import ToolServer
+from citewell.records.tuning import Tuning
 from citewell.records.users import NewUser, User
 
 __version__ = "0.1.0"
@@ -69,6 +70,7 @@ __all__ = [
     "ToolCitation",
     "ToolServer",
     "Trace",
+    "Tuning",
     "Unauthorized",
     "Unavailable",
     "User",

@@ -35,6 +35,7 @@ from citewell.records.documents import (
 from citewell.records.search import Mode, Results
 from citewell.records.sources import Source, SourceTest
 from citewell.records.tool_servers import ToolServer, UsableTool
+from citewell.records.tuning import Tuning
 from citewell.records.usage import Dimension, Usage
 from citewell.records.users import NewUser, User
 from citewell.reviewing import Reviewing
@@ -220,6 +221,31 @@ class Client(Reviewing):
     def reparse(self, collection: str, *, everything: bool = False) -> list[Document]:
         path = collection_path(collection, "/reparse")
         return self.request("POST", path, list[Document], params={"everything": everything})
+
+    def tune(
+        self,
+        collection: str,
+        queries: Iterable[tuple[str, Sequence[str]]] | None = None,
+        *,
+        trial: bool = False,
+    ) -> Tuning:
+        """Begin tuning. `queries` pair a query with its documents' names, and None keeps the last ones."""
+        judged = None if queries is None else [{"query": text, "relevant": names} for text, names in queries]
+        body = {"queries": judged, "trial": trial}
+        return self.request("POST", collection_path(collection, "/tune"), Tuning, json=body)
+
+    def tuning(self, collection: str) -> Tuning:
+        return self.request("GET", collection_path(collection, "/tune"), Tuning)
+
+    def wait_for_tuning(self, collection: str, *, timeout: float = 3600) -> Tuning:
+        """The run once it has ended, with or without a gain."""
+        deadline = time.monotonic() + timeout
+        while (tuning := self.tuning(collection)).status == "running":
+            _pause(deadline, f"{collection!r} is still being tuned", SOURCE_POLL_SECONDS)
+        return tuning
+
+    def cancel_tuning(self, collection: str) -> Tuning:
+        return self.request("DELETE", collection_path(collection, "/tune"), Tuning)
 
     def delete(self, document_id: str, *, if_match: str | None = None) -> None:
         self.send("DELETE", _document_path(document_id), headers=_if(if_match))

@@ -14,7 +14,9 @@ QUEUES = ("parse", "embed", "eval")
 
 def queue_for(kind: str) -> str:
     """Jobs that need the embedder share a queue, so that it can go to the machine with the GPU."""
-    return {"parse": "parse", "embed": "embed", "reindex": "embed", "rename": "embed"}.get(kind, "eval")
+    if kind in ("embed", "reindex", "rename", "tune"):
+        return "embed"
+    return "parse" if kind == "parse" else "eval"
 
 
 def task_name(kind: str) -> str:

@@ -7,22 +7,28 @@ from dataclasses import dataclass
 import numpy as np
 
 from citewell.records.search import Query
-from index.embedder import Vectors
-from index.fusion import Pool, Space
+from citewell.store.generations import Tuned
+from index.embedder import Vectors, unit
+from index.fusion import Pool, Space, weights_of
 from index.keyword.bm25 import NO_MATCHES
 from index.keyword.query import read_query
 from index.replica import View
-from index.selection import NO_IDS, Selection, positions
+from index.selection import NO_IDS, Ids, Selection, positions
 from index.stopwatch import Stopwatch
 
 
 @dataclass(frozen=True)
 class Probe:
-    """The query's vector. Two collections share one `model` only if their vectors can be compared."""
+    """The query's vector. Two collections share one `model` only if their vectors can be compared.
+
+    Its first `own` dimensions are the model's. Any others are a lexicon's, and count only if it is `tuned`.
+    """
 
     model: tuple[str, ...]
     vector: Vectors
     trust: float
+    own: int
+    tuned: Tuned | None
 
 
 @dataclass(frozen=True)
@@ -60,9 +66,14 @@ def gather(targets: Sequence[Target], query: Query, depth: int, watch: Stopwatch
     for matched in matches:
         rows = positions(ids, matched.ids)[0]
         bm25[rows], exact[rows] = matched.scores, matched.exact
-    spaces = []
-    for parts in by_model.values():
-        probes, embedded, held = zip(*parts, strict=True)
-        trust = min(probe.trust for probe in probes)
-        spaces.append(Space(probes[0].vector, np.concatenate(embedded), np.concatenate(held), trust))
+    spaces = [_space(*zip(*parts, strict=True)) for parts in by_model.values()]
     return Pool(ids, documents, bm25, exact, spaces), more
+
+
+def _space(probes: Sequence[Probe], embedded: Sequence[Ids], held: Sequence[Vectors]) -> Space:
+    """Of the collections that share a model."""
+    first, ids, trust = probes[0], np.concatenate(embedded), min(probe.trust for probe in probes)
+    if first.tuned:
+        return Space(first.vector, ids, held[0], trust, weights_of(first.tuned), first.own)
+    own = [unit(each[:, : first.own]) if each.shape[1] > first.own else each for each in held]
+    return Space(unit(first.vector[: first.own]), ids, np.concatenate(own), trust)

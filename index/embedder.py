@@ -1,6 +1,7 @@
 """Turns text into vectors, under the recipe that a generation was made with."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -21,11 +22,17 @@ Vectors = NDArray[np.float32]
 MAX_DIMENSIONS = 4000
 # About three paragraphs. A model may read more, but a hit must stay short enough to read and to check.
 MAX_CHUNK_TOKENS = 256
+# The E5 models were trained with these, and their files don't say so.
+_E5 = re.compile(r"intfloat/(?:multilingual-)?e5-(?:small|base|large)(?:-v2)?")
+_E5_PROMPTS = {"query": "query: ", "document": "passage: "}
 
 
 @dataclass(frozen=True)
 class Embedder:
-    """A model with its prompts. Every vector has unit length, so an inner product is a cosine."""
+    """A model with its prompts. Every vector has unit length, so an inner product is a cosine.
+
+    These are the model's own vectors. For a tuned recipe, `index.lexicon` extends them.
+    """
 
     model: Model
     recipe: Recipe
@@ -50,28 +57,36 @@ class Embedder:
         return self._embed(texts, self.recipe.prompts["document"])
 
     def embed_query(self, text: str) -> Vectors:
-        vector: Vectors = self._embed([text], self.recipe.prompts["query"])[0]
+        vector: Vectors = self.embed_queries([text])[0]
         return vector
+
+    def embed_queries(self, texts: Sequence[str]) -> Vectors:
+        return self._embed(texts, self.recipe.prompts["query"])
 
     def _embed(self, texts: Sequence[str], prompt: str) -> Vectors:
         """A text past the model's limit, such as a pasted page, is the mean of its parts: none is cut off."""
         split = [self._parts(prompt + text) for text in texts]
         firsts = [(row, parts[0]) for row, parts in enumerate(split) if len(parts[0])]
         others = [(row, part) for row, parts in enumerate(split) for part in parts[1:]]
-        vectors = np.zeros((len(texts), self.recipe.dimensions), np.float32)
+        vectors = np.zeros((len(texts), self.model.dimensions), np.float32)
         for parts, prompt_tokens in ((firsts, count_prompt(self.tokenizer, prompt)), (others, 0)):
             outputs = self.model.run([part for _, part in parts], prompt_tokens) if parts else []
             for (row, part), vector in zip(parts, outputs, strict=True):
                 vectors[row] += len(part) * vector
         # A static model may find no token that it knows. That text's vector stays zero, and is near nothing.
-        vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
-        return vectors
+        return unit(vectors)
 
     def _parts(self, text: str) -> list[Encoding]:
         encoding = self.tokenizer.encode(text, add_special_tokens=False)
         encoding.truncate(self.model.max_tokens - self.tokenizer.num_special_tokens_to_add(False))
         first = self.tokenizer.post_process(encoding)
         return [first, *first.overflowing]
+
+
+def unit(vectors: Vectors) -> Vectors:
+    """One vector or many, at length 1. Zero stays zero."""
+    scaled: Vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+    return scaled
 
 
 def load_embedder(name: str, settings: Settings, prompts: dict[str, str] | None = None) -> Embedder:
@@ -82,10 +97,11 @@ def load_embedder(name: str, settings: Settings, prompts: dict[str, str] | None 
             f"The model {name!r} has {model.dimensions:,} dimensions, and the limit is {MAX_DIMENSIONS:,}.",
             code="model_too_wide",
         )
+    known = _E5_PROMPTS if _E5.fullmatch(name) else {}
     recipe = Recipe(
         model=name,
         revision=model.revision,
-        prompts={"query": "", "document": "", **model.prompts, **(prompts or {})},
+        prompts={"query": "", "document": "", **model.prompts, **known, **(prompts or {})},
         dimensions=model.dimensions,
         chunker=CHUNKER,
     )

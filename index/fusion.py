@@ -2,33 +2,52 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from citewell.records.search import Mode
-from index.embedder import Vectors
+from citewell.store.generations import Tuned
+from index.embedder import Vectors, unit
 from index.selection import Ids, positions
 
 Scores = NDArray[np.float64]
 
 # How many candidates each index proposes. The score at this rank counts as no evidence at all.
 DEPTH = 100
-# Round numbers from the middle of a plateau, one set for all data: see docs/results/retrieval.md.
-KEYWORD_SHARE = 0.5
 FEEDBACK_HITS = 5
 NEIGHBOURS = 5
-NEIGHBOUR_SHARE = 0.3
+
+
+class Weights(NamedTuple):
+    """The shares of a hybrid score that come from keywords, and from a passage's neighbours."""
+
+    keywords: float
+    neighbours: float
+
+
+# Round numbers from the middle of a plateau, as are those above: see docs/results/retrieval.md.
+USUAL = Weights(keywords=0.5, neighbours=0.3)
+
+
+def weights_of(tuned: Tuned) -> Weights:
+    return Weights(tuned.keyword_share, tuned.neighbour_share)
 
 
 @dataclass(frozen=True)
 class Space:
-    """The query and the candidates as one model sees them. `trust` is lower for a foreign language."""
+    """The query and the candidates as one model sees them. `trust` is lower for a foreign language.
+
+    Tuned vectors have `own` dimensions that are the model's, and then a lexicon's.
+    """
 
     query: Vectors
     ids: Ids
     vectors: Vectors
     trust: float
+    weights: Weights = USUAL
+    own: int | None = None
 
 
 @dataclass(frozen=True)
@@ -44,23 +63,28 @@ class Pool:
     def rows(self, space: Space) -> Ids:
         return positions(self.ids, space.ids)[0]
 
-    def cosines(self) -> Scores:
+    def cosines(self, *, tuned: bool = False) -> Scores:
+        """By the model alone, unless `tuned`. Answers' weights were fitted to the model's."""
         cosines = np.full(len(self.ids), np.nan)
         for space in self.spaces:
-            cosines[self.rows(space)] = space.vectors @ space.query
+            vectors, query = space.vectors, space.query
+            if space.own and not tuned:
+                vectors, query = unit(vectors[:, : space.own]), unit(query[: space.own])
+            cosines[self.rows(space)] = vectors @ query
         return cosines
 
 
 def fuse(pool: Pool, mode: Mode) -> Scores:
     """A score for each candidate: from 0 to 1, or the cosine itself where that alone decides."""
     if mode == "vector" and len(pool.spaces) == 1:
-        return pool.cosines()
+        return pool.cosines(tuned=True)
     bm25 = np.nan_to_num(pool.bm25)
-    scores = bm25 / bm25.max(initial=1e-9) if mode == "keyword" else KEYWORD_SHARE * _scaled(bm25)
+    keyword_share = (pool.spaces[0].weights if pool.spaces else USUAL).keywords
+    scores = bm25 / bm25.max(initial=1e-9) if mode == "keyword" else keyword_share * _scaled(bm25)
     for space in pool.spaces:
         if mode == "keyword" or not len(rows := pool.rows(space)):
             continue
-        keyword, share = scores[rows], (1 - KEYWORD_SHARE) * space.trust
+        keyword, share = scores[rows], (1 - keyword_share) * space.trust
         fused = keyword + share * _scaled(space.vectors @ space.query)
         if mode == "hybrid":
             fused = keyword + share * _scaled(space.vectors @ _fed_back(space, fused))
@@ -94,7 +118,7 @@ def _smoothed(space: Space, scores: Scores, documents: Ids) -> Scores:
     weights = np.maximum(np.take_along_axis(alike, nearest, axis=1), 0)
     around = np.zeros(len(scores))
     around[head] = (weights * scores[head[nearest]]).sum(axis=1) / np.maximum(weights.sum(axis=1), 1e-9)
-    share = NEIGHBOUR_SHARE * space.trust
+    share = space.weights.neighbours * space.trust
     smoothed: Scores = (1 - share) * scores + share * around
     return smoothed
 

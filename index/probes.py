@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from citewell.settings import Settings
 from citewell.store.database import Database
 from index import sources
 from index.candidates import Probe
 from index.embedder import Embedder, Vectors, embedder_for
 from index.familiarity import foreign_share
+from index.lexicon import extended
 from index.replica import View
 from index.selection import Scope
 from index.sources import Source
@@ -19,6 +22,11 @@ NOTICE_FROM = 0.2
 # The weight left to vectors where every passage is foreign to the model.
 FOREIGN_TRUST = 0.3
 REMEMBERED_SAMPLES = 4096
+
+
+def trust_at(foreign: float) -> float:
+    """The weight left to vectors where this share of the passages is foreign to the model."""
+    return 1 - (1 - FOREIGN_TRUST) * foreign if foreign >= NOTICE_FROM else 1
 
 
 class Searched(NamedTuple):
@@ -50,8 +58,13 @@ class Prober:
                     f"Documents in {source.name!r} are in a language that {recipe.model} doesn't know, so "
                     "search leans on keywords. `citewell reindex --model multilingual` changes the model."
                 )
-            trust = 1 - (1 - FOREIGN_TRUST) * foreign if foreign >= NOTICE_FROM else 1
-            probes.append(Probe(model, embedded[model], trust))
+            vector, tuned = embedded[model], recipe.tuned
+            if tuned and (tuned.withdrawn or len(views) > 1):
+                # One ranking over several collections needs the one scale that their model gives them all.
+                vector, tuned = np.pad(vector, (0, tuned.dimensions)), None
+            elif tuned:
+                vector = extended(self._database, tuned, vector[None], [text])[0]
+            probes.append(Probe(model, vector, trust_at(foreign), len(embedded[model]), tuned))
         return probes, notices
 
     def _foreign_share(self, source: Source, view: View, readable: Scope, embedder: Embedder) -> float:

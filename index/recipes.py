@@ -1,6 +1,7 @@
 """Turns the model that a caller asks for into the recipe of a new generation."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from citewell.errors import Forbidden
 from citewell.settings import Settings
@@ -26,4 +27,8 @@ def chosen_recipe(
     given = {role: prompt for role, prompt in (prompts or {}).items() if prompt is not None}
     recipe = load_embedder(name, settings, kept | given).recipe
     require_unchanged(recipe, settings)
+    # Reindexing with the present model keeps its tuning, and naming the model returns to its own vectors.
+    is_same = (recipe.revision, recipe.prompts) == (current.revision, current.prompts)
+    if model is None and is_same and current.tuned and not current.tuned.withdrawn:
+        return replace(current, chunker=recipe.chunker)
     return recipe

@@ -10,7 +10,7 @@ from psycopg import sql
 from citewell.records.collection_settings import CollectionSettings
 from citewell.store.access import Caller, readable
 from citewell.store.database import Database, missing
-from citewell.store.generations import Generation, Recipe
+from citewell.store.generations import RECIPE, Generation, recipe_of
 from index.embedder import Vectors
 from index.selection import Catalog, Ids, unpack
 from ingest.chunks import embedded_input
@@ -19,9 +19,9 @@ from ingest.chunks import embedded_input
 BATCH = 5000
 
 _SOURCES = sql.SQL(
-    """SELECT c.name, c.language, c.change, c.settings, c.glossary_revision, i.epoch::text,
-              g.id, g.collection_id, g.model, g.revision, g.prompts, g.dimensions, g.chunker
-       FROM collections c JOIN generations g ON g.collection_id = c.id, installation i WHERE {}"""
+    f"""SELECT c.name, c.language, c.change, c.settings, c.glossary_revision, i.epoch::text,
+               g.id, g.collection_id, {RECIPE}
+        FROM collections c JOIN generations g ON g.collection_id = c.id, installation i WHERE {{}}"""
 )
 
 
@@ -146,12 +146,6 @@ def array(ids: Ids) -> str:
 
 
 def _source(row: Any) -> Source:
-    recipe = Recipe(
-        model=row.model,
-        revision=row.revision,
-        prompts=row.prompts,
-        dimensions=row.dimensions,
-        chunker=row.chunker,
-    )
-    generation, settings = Generation(row.id, row.collection_id, recipe), CollectionSettings(**row.settings)
+    generation = Generation(row.id, row.collection_id, recipe_of(row))
+    settings = CollectionSettings(**row.settings)
     return Source(row.name, generation, row.language, row.epoch, row.change, settings, row.glossary_revision)

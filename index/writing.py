@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
 from citewell.store import chunks
 from citewell.store.database import Database
 from citewell.turns import stop_if_cancelled
-from index.embedder import Embedder, Vectors
+from index.embedder import Embedder, Vectors, unit
+from index.lexicon import extended
 from ingest.chunks import embedded_input
 from ingest.parsed import Parsed
 from ingest.sandbox import Parser
@@ -57,10 +60,16 @@ def vectors_for(
     inputs = [embedded_input(piece.context, piece.text) for piece in pieces]
     hashes = [embedder.input_hash(text) for text in inputs]
     with database.system() as connection:
-        vectors = chunks.known_vectors(connection, hashes)
+        known = chunks.known_vectors(connection, hashes)
+    # One that was stored under a tuned recipe begins with the model's own.
+    width = embedder.model.dimensions
+    vectors = {digest: unit(each[:width]) if len(each) > width else each for digest, each in known.items()}
     if new := {digest: text for digest, text in zip(hashes, inputs, strict=True) if digest not in vectors}:
         vectors.update(zip(new, embedder.embed_passages(list(new.values())), strict=True))
-    return [(digest, vectors[digest]) for digest in hashes]
+    own = [vectors[digest] for digest in hashes]
+    if own and (tuned := embedder.recipe.tuned):
+        return list(zip(hashes, extended(database, tuned, np.stack(own), inputs), strict=True))
+    return list(zip(hashes, own, strict=True))
 
 
 def _ensure_chunks(

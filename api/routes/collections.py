@@ -12,7 +12,7 @@ from api.fields import Body, Principals, Text
 from api.requests import note
 from citewell.errors import Conflict, Forbidden
 from citewell.records.documents import KEEP, Collection, Contents
-from citewell.settings.search import MULTILINGUAL_EMBEDDER, embedder_named
+from citewell.settings.search import EMBEDDERS, embedder_named
 from citewell.store import collections, grants
 from citewell.store.generations import Recipe
 from index.embedder import load_embedder
@@ -30,7 +30,7 @@ class CollectionFields(Body):
     language: Annotated[Text, Field(max_length=32, examples=["german"])] | None = None
     """The language whose stemmer keyword search uses."""
     model: Annotated[Text, Field(max_length=512)] | None = None
-    """The embedder of a new collection. `multilingual` is open to all, and other models to administrators."""
+    """The embedder of a new collection. A preset is open to all, and other models to administrators."""
     unlisted: bool | None = None
     """Leave the collection out of lists."""
     owner: Text | None = None
@@ -62,7 +62,7 @@ def put_collection(
 
     def recipe() -> Recipe:
         # Naming a model makes the server download it, or read a folder of its own.
-        if model not in (app.settings.embedding_model, MULTILINGUAL_EMBEDDER) and not caller.admin:
+        if model not in (app.settings.embedding_model, *EMBEDDERS.values()) and not caller.admin:
             raise Forbidden("Only an administrator may choose a collection's model.")
         return load_embedder(model, app.settings).recipe
 

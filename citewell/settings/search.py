@@ -7,10 +7,14 @@ from pydantic import AfterValidator, Field, PositiveInt
 
 from citewell.settings.section import Section
 
-MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-EMBEDDERS = {"english": "sentence-transformers/all-MiniLM-L6-v2", "multilingual": MULTILINGUAL_EMBEDDER}
+# Chosen by `bench embedders`: see docs/results/tuning.md. `english` is another name for `quick`.
+EMBEDDERS = {
+    **dict.fromkeys(("quick", "english"), "sentence-transformers/all-MiniLM-L6-v2"),
+    "best": "sentence-transformers/all-mpnet-base-v2",
+    "multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+}
 RERANKERS = {
-    "english": "cross-encoder/ms-marco-MiniLM-L6-v2",
+    **dict.fromkeys(("quick", "english", "best"), "cross-encoder/ms-marco-MiniLM-L6-v2"),
     "multilingual": "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1",
 }
 
@@ -21,7 +25,7 @@ def embedder_named(name: str) -> str:
 
 
 class SearchSettings(Section):
-    preset: Literal["english", "multilingual"] = "english"
+    preset: Literal["quick", "best", "multilingual", "english"] = "quick"
     """Which embedder and reranker to use where none is named."""
     embedding_model: Annotated[str, AfterValidator(embedder_named)] = Field(
         default_factory=lambda given: EMBEDDERS[given["preset"]]

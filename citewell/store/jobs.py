@@ -41,11 +41,19 @@ class Lease:
     jobs: tuple[Job, ...]
 
 
-def add(connection: Connection, kind: str, payload: dict[str, Any], *, bulk: bool = False) -> None:
+def add(
+    connection: Connection,
+    kind: str,
+    payload: dict[str, Any],
+    *,
+    bulk: bool = False,
+    wait: timedelta = timedelta(),
+) -> None:
     """The job takes its turns as the user whom this request or job works for."""
     connection.execute(
-        "INSERT INTO jobs (kind, payload, bulk, traceparent, user_id) VALUES (%s, %s, %s, %s, %s)",
-        (kind, Jsonb(payload), bulk, traceparent(), current_user()),
+        """INSERT INTO jobs (kind, payload, bulk, traceparent, user_id, due_at, created_at)
+           VALUES (%s, %s, %s, %s, %s, now() + %s, now() + %s)""",
+        (kind, Jsonb(payload), bulk, traceparent(), current_user(), wait, wait),
     )
 
 

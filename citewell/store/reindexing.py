@@ -92,6 +92,12 @@ def wanted(connection: Connection, job: jobs.Job) -> Generation | None:
     return next((each for each in (*trials, *building) if each.id == job.payload["generation"]), None)
 
 
+def is_moving(connection: Connection, collection_id: int) -> bool:
+    """Whether workers are building the collection's next generation."""
+    query = "SELECT FROM generations WHERE collection_id = %s AND state = 'building' AND error IS NULL"
+    return connection.execute(query, (collection_id,)).rowcount > 0
+
+
 def mark_failed(connection: Connection, lease: jobs.Lease, job: jobs.Job, error: CitewellError) -> None:
     """The active generation goes on serving, and what was built is kept for another try."""
     if jobs.finish(connection, lease, [job]):

@@ -21,6 +21,7 @@ def reindex(
     passage_prompt: Annotated[str | None, typer.Option(help="Put before passages.")] = None,
     rollback: Annotated[bool, typer.Option("--rollback", help="Return to the previous model.")] = False,
     cancel: Annotated[bool, typer.Option("--cancel", help="Give up the change that is under way.")] = False,
+    adopt: Annotated[int | None, typer.Option(min=1, help="Switch to the trial with this id.")] = None,
     drop: Annotated[int | None, typer.Option(min=1, help="Delete the trial with this id.")] = None,
     status: Annotated[bool, typer.Option("--status", help="Only say how things stand.")] = False,
     wait: Annotated[bool, typer.Option(help="Show progress until the switch.")] = True,
@@ -28,18 +29,29 @@ def reindex(
 ) -> None:
     """Change a collection's embedder. It goes on serving, and Ctrl-C loses no work."""
     fields = {"model": model_named(model), "query_prompt": query_prompt, "passage_prompt": passage_prompt}
-    if rollback + cancel + status + bool(drop) + any(value is not None for value in fields.values()) > 1:
-        raise typer.BadParameter("give only one of --model, --rollback, --cancel, --drop and --status.")
+    if (
+        rollback
+        + cancel
+        + status
+        + bool(adopt)
+        + bool(drop)
+        + any(value is not None for value in fields.values())
+        > 1
+    ):
+        raise typer.BadParameter(
+            "give only one of --model, --rollback, --cancel, --adopt, --drop and --status."
+        )
     path = collection_path(collection, "/reindex")
     with open_client() as client:
         if drop:
             client.send("DELETE", f"{path}/trials/{drop}")
-        trials = client.request("GET", f"{path}/trials", list[TrialGeneration])
         if status or cancel or drop:
             state = client.request("DELETE" if cancel else "GET", path, Reindexing)
         else:
-            state = client.request("POST", f"{path}/rollback" if rollback else path, Reindexing, json=fields)
+            action = "/rollback" if rollback else f"/trials/{adopt}/adopt" if adopt else ""
+            state = client.request("POST", path + action, Reindexing, json=fields)
             state = wait_for_switch(client, state) if wait else state
+        trials = client.request("GET", f"{path}/trials", list[TrialGeneration])
     if as_json:
         print_json(state)
     else:

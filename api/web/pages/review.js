@@ -6,13 +6,14 @@ import { approveAnswer, editTerm } from "../components/fixes.js";
 import { reviewItem } from "../components/review-item.js";
 import { sourcePane } from "../components/source-pane.js";
 import { empty, toast } from "../components/states.js";
+import { tuningPanel } from "../components/tuning.js";
 import { get, isAbort, path, remove } from "../lib/api.js";
 import { fill, h, refill } from "../lib/dom.js";
 import { count, number } from "../lib/format.js";
 import { link, remember } from "../lib/router.js";
 import { mayWrite } from "../lib/session.js";
 
-const VIEWS = { ratings: "Ratings", declined: "Declined", cited: "Cited", glossary: "Glossary" };
+const VIEWS = { ratings: "Ratings", declined: "Declined", cited: "Cited", glossary: "Glossary", tuning: "Tuning" };
 const ABOUT = "Your own questions, and those that people chose to send you.";
 const COUNTED = "Answers of the last three months. Yours, and those sent to you, count at once. Others count once their week is over, and only if three people or more were given that document in it, so that no count shows what one person asked.";
 
@@ -43,6 +44,7 @@ export async function reviewPage({ params: { name }, query, signal }) {
         : nothing("ask", "No declined questions", "Whoever gets no answer can send their question to you.")),
       cited: () => cited(review),
       glossary: () => terms(name, glossary, update),
+      tuning: () => tuning,
     };
     const listsItems = view === "ratings" || view === "declined";
     done.element.hidden = !listsItems;
@@ -53,6 +55,7 @@ export async function reviewPage({ params: { name }, query, signal }) {
   const update = () => load().then(draw, (error) => isAbort(error) || toast(error.message, "bad"));
 
   await load();
+  const tuning = await tuningPanel(name, signal);
   const first = !review.ratings.length && review.declined.length ? "declined" : "ratings";
   let view = Object.hasOwn(VIEWS, query.get("show")) ? query.get("show") : first;
   draw();

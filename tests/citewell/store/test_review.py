@@ -12,7 +12,16 @@ from citewell.records.answers import REMOVED
 from citewell.records.conversations import QuestionScope
 from citewell.records.documents import KEEP
 from citewell.records.feedback import Feedback
-from citewell.store import answers, approved, citation_counts, documents, feedback, review, suites
+from citewell.store import (
+    answers,
+    approved,
+    citation_counts,
+    documents,
+    feedback,
+    review,
+    suites,
+    training_data,
+)
 from citewell.store.access import Caller
 from citewell.store.answer_parts import Basis
 from citewell.store.database import Database
@@ -309,3 +318,19 @@ def test_a_suite_that_gathers_ratings_does_not_show_the_questions_before_a_share
     suite = suites.put(store.database, owner, "c", "s", kind="grounding", fields={}, given=None)
     gather(SimpleNamespace(suite=suite, caller=owner, database=store.database), recent=0, rated=True)
     assert [case.question for case in suites.list_cases(store.database, owner, suite.id)] == ["Alone?"]
+
+
+def test_tuning_takes_only_shared_ratings_that_say_which_document_was_right(store, owner, asker):
+    lease, pets = add(store, owner, "lease"), add(store, owner, "pets")
+    for question, rating, share, fields in (
+        ("Shared?", "up", True, {}),
+        ("Private?", "up", False, {}),
+        ("Wrong?", "down", True, {}),
+        ("And that?", "up", True, {"rewritten_question": "And the lease?"}),
+    ):
+        answer_id = ask(store, asker, question, lease, nearest=[pets], **fields)
+        feedback.put(store.database, asker, answer_id, Feedback(rating=rating, share=share))
+    [collection_id] = store.column("SELECT id FROM collections")
+    with store.database.system() as connection:
+        [found] = training_data.rated(connection, collection_id, 10)
+    assert found == ("Shared?", store.column("SELECT key FROM documents WHERE name = 'lease'"))

@@ -1,0 +1,1 @@
+"""Tunes a collection's search on its own data, and measures the result on queries that it has not seen."""
