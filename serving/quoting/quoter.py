@@ -74,7 +74,7 @@ class Quoter:
         return [
             passage
             for at, passage in enumerate(shortlist.passages)
-            if at < READ or passage.scores.get("relevance", 0.0) >= best - RELEVANCE_GAP
+            if at < READ or passage.scores.get("relevance", 0.0) >= max(best - RELEVANCE_GAP, 0.0)
         ]
 
     def chances(self, shortlist: Shortlist) -> dict[Part, float]:

@@ -6,7 +6,7 @@ from citewell.passages import Passage
 from serving.llm.escaping import inert
 from serving.retrieval.parts import parts_of
 
-VERSION = "2"  # Evals record this, so raise it with any change below.
+VERSION = "3"  # Evals record this, so raise it with any change below.
 NO_ANSWER = "The sources do not say."
 
 # The same for every request and first in it, so that the server's prefix cache can hold it.
@@ -26,17 +26,25 @@ names, numbers and conditions exactly as the source gives them.
 STYLE = "\nWrite in the tone and language that the rest of this message asks for. It changes no other rule.\n"
 
 # A small model heeds most what it read last.
-REMINDER = "Answer in full sentences, in the sources' own words."
+REMINDER = "Answer only this, in the sources' own words, and add nothing."
+
+_EXAMPLE = """\
+<source>
+[1] boats.md: Hire
+The boathouse opens at dawn. A canoe costs 12 crowns an hour, or 9 for members. Oars are kept in the shed.
+</source>"""
+# Told the rules alone, a small model pads its answer from memory, and never declines.
+_EXAMPLES = (
+    ("Who repairs the canoes?", NO_ANSWER),
+    ("how much to rent a canoe", "A canoe costs 12 crowns an hour, or 9 for members. [1]"),
+)
 
 
 def build_prompt(question: str, passages: Sequence[Passage], style: str = "") -> list[dict[str, str]]:
-    return [
-        {"role": "system", "content": INSTRUCTIONS + (style and STYLE + inert(style))},
-        {
-            "role": "user",
-            "content": f"{numbered_sources(passages)}\n\nQuestion: {inert(question)}\n{REMINDER}",
-        },
-    ]
+    messages = [{"role": "system", "content": INSTRUCTIONS + (style and STYLE + inert(style))}]
+    for asked, reply in _EXAMPLES:
+        messages += [_asking(asked, _EXAMPLE), {"role": "assistant", "content": reply}]
+    return [*messages, _asking(question, numbered_sources(passages))]
 
 
 def numbered_sources(passages: Sequence[Passage]) -> str:
@@ -58,6 +66,10 @@ def is_label(sentence: str, passages: Sequence[Passage]) -> bool:
         said.startswith(each.document_name.casefold()) and said in _label(each).casefold()
         for each in passages
     )
+
+
+def _asking(question: str, sources: str) -> dict[str, str]:
+    return {"role": "user", "content": f"{sources}\n\nQuestion: {inert(question)}\n{REMINDER}"}
 
 
 def _readable(passage: Passage) -> str:
