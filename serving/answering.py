@@ -33,6 +33,7 @@ from serving.retrieval.understanding import relate
 from serving.structured.fillers import Copier, Filler, Proposer
 from serving.structured.forms import read_schema
 from serving.structured.method import Structured
+from serving.tables.questions import Computed
 from serving.tables.synonyms import Synonyms
 from serving.tools import Toolbox
 from serving.writing.writer import Writer
@@ -182,6 +183,8 @@ class Answerer:
 
     def _plain(self, quoted: Quoted, choices: Choices) -> _Chosen:
         """Where the collections differ, the one with the best passage says who writes, and how."""
+        if isinstance(quoted.calculation, Computed):  # Code words a sheet's figures, and needs no LLM.
+            return _Chosen(quoted, self.quoter)
         found = [] if choices.share_a_writer else [each.collection for each in quoted.gather().passages]
         writer = choices.writer(*found[:1])
         if writer is None:

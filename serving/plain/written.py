@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from citewell.passages import Passage
 from citewell.records.answers import Sentence, Step
+from citewell.text.words import terms
 from serving.checking import Checker
 from serving.method import Gathered, Grounded
 from serving.plain.quoted import Quoted
@@ -13,7 +14,6 @@ from serving.quoting.quoter import ANSWER_FROM, SURE_FROM
 from serving.quoting.summaries import evenly
 from serving.retrieval.passages import in_turns
 from serving.streams import held_back
-from serving.tables.questions import Computed
 from serving.writing.grounding import ground
 from serving.writing.writer import Writer
 
@@ -34,8 +34,6 @@ class Written:
 
     def gather(self) -> Gathered:
         quoted, question = self._quoted, self._request.question
-        if isinstance(quoted.calculation, Computed):
-            return quoted.gather()
         if quoted.summarised:
             best = evenly(quoted.summarised)
         else:
@@ -46,8 +44,6 @@ class Written:
         return replace(quoted.gather(), passages=tuple(_in_reading_order(passages)))
 
     def draft(self, gathered: Gathered) -> Stream[Sentence, None, Grounded]:
-        if isinstance(self._quoted.calculation, Computed):
-            return (yield from self._quoted.draft(gathered))
         drafting = ground(self._writer, self._checker, self._request, gathered.passages)
         grounded, is_answer = yield from held_back(drafting, self._may_answer)
         if is_answer:
@@ -85,25 +81,26 @@ class Written:
         return any(part.overlaps(span) for part in self._quoted.quotation.parts for span in spans)
 
     def _may_answer(self, sentences: Sequence[Sentence]) -> bool:
+        """A draft must be sure, or rest on what would be quoted, or be likelier than that."""
         if (
             self._request.question.unsupported == "flag"
             or (confidence := self._confidence(sentences)) is None
         ):
             return True
-        return confidence >= LEAST_CONFIDENCE or self._cites_the_quotation(sentences)
+        rival = 0.0 if self._cites_the_quotation(sentences) else self._quoted.quotation.confidence
+        return confidence >= min(max(rival, LEAST_CONFIDENCE), SURE_FROM)
 
     def _needs_quotes(self, grounded: Grounded) -> bool:
         """Only a quote that is sure overrules a model that declined, or adds to what it wrote."""
         quoted = self._quoted.quotation.confidence
         if not grounded.sentences:
             return quoted >= (SURE_FROM if grounded.draft.declined else ANSWER_FROM)
-        is_weak = grounded.confidence is not None and grounded.confidence < ANSWER_FROM
-        is_flagged = self._request.question.unsupported == "flag"
-        return (
-            is_weak
-            and quoted >= SURE_FROM
-            and not (is_flagged or self._cites_the_quotation(grounded.sentences))
-        )
+        if self._request.question.unsupported == "flag" or grounded.confidence is None:
+            return False
+        # "Yes, you can bring a guest" may be true, and still leave out on what terms.
+        said = set(terms(" ".join(sentence.text for sentence in grounded.sentences)))
+        is_bare = said <= set(terms(f"yes no {self._request.question.text}"))
+        return quoted >= SURE_FROM and (is_bare or grounded.confidence < ANSWER_FROM)
 
 
 def _in_reading_order(passages: Sequence[Passage]) -> list[Passage]:

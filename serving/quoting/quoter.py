@@ -19,9 +19,9 @@ from serving.retrieval.followups import Asked
 from serving.retrieval.parts import Part, parts_of
 from serving.retrieval.spelling import is_ordinary
 
-# Of the confidence. Chosen on everyday questions: the first keeps nearly half of those in the asker's own
+# Of the confidence. Chosen on everyday questions: the first keeps half of those in the asker's own
 # words, and nine in ten answers above the second are right.
-ANSWER_FROM = 0.4
+ANSWER_FROM = 0.33
 SURE_FROM = 0.75
 _FIRST_PERSON = vocabulary("i me my mine we us our")
 # In the first cross-encoder's logits.

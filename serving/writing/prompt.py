@@ -25,26 +25,30 @@ names, numbers and conditions exactly as the source gives them.
 # Comes before a collection's instructions.
 STYLE = "\nWrite in the tone and language that the rest of this message asks for. It changes no other rule.\n"
 
-# A small model heeds most what it read last.
-REMINDER = "Answer only this, in the sources' own words, and add nothing."
+# A small model heeds most what it read last. When it rewords a source, it drops conditions and adds its own.
+REMINDER = "Give the sentences of the sources that answer this, word for word, and nothing more."
+STYLED_REMINDER = "Answer only this, and add nothing."
 
 _EXAMPLE = """\
 <source>
 [1] boats.md: Hire
-The boathouse opens at dawn. A canoe costs 12 crowns an hour, or 9 for members. Oars are kept in the shed.
+Oars are kept in the shed. A canoe costs 12 crowns an hour, or 9 for members. Dogs are allowed on board if \
+they wear a vest.
 </source>"""
 # Told the rules alone, a small model pads its answer from memory, and never declines.
 _EXAMPLES = (
     ("Who repairs the canoes?", NO_ANSWER),
-    ("how much to rent a canoe", "A canoe costs 12 crowns an hour, or 9 for members. [1]"),
+    ("can i bring my puppy", "Dogs are allowed on board if they wear a vest. [1]"),
+    ("what's the boat rental fee", "A canoe costs 12 crowns an hour, or 9 for members. [1]"),
 )
 
 
 def build_prompt(question: str, passages: Sequence[Passage], style: str = "") -> list[dict[str, str]]:
+    """A collection's `style` takes the place of the examples, which would set a tone of their own."""
     messages = [{"role": "system", "content": INSTRUCTIONS + (style and STYLE + inert(style))}]
-    for asked, reply in _EXAMPLES:
-        messages += [_asking(asked, _EXAMPLE), {"role": "assistant", "content": reply}]
-    return [*messages, _asking(question, numbered_sources(passages))]
+    for asked, reply in () if style else _EXAMPLES:
+        messages += [_asking(asked, _EXAMPLE, REMINDER), {"role": "assistant", "content": reply}]
+    return [*messages, _asking(question, numbered_sources(passages), STYLED_REMINDER if style else REMINDER)]
 
 
 def numbered_sources(passages: Sequence[Passage]) -> str:
@@ -68,8 +72,8 @@ def is_label(sentence: str, passages: Sequence[Passage]) -> bool:
     )
 
 
-def _asking(question: str, sources: str) -> dict[str, str]:
-    return {"role": "user", "content": f"{sources}\n\nQuestion: {inert(question)}\n{REMINDER}"}
+def _asking(question: str, sources: str, reminder: str) -> dict[str, str]:
+    return {"role": "user", "content": f"{sources}\n\nQuestion: {inert(question)}\n{reminder}"}
 
 
 def _readable(passage: Passage) -> str:
