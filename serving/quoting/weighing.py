@@ -94,7 +94,7 @@ class Weigher:
         ]
         scored.sort(key=lambda pair: _standing(pair[0]), reverse=True)
         logits = relevance(self.reranker, asked.focused, [text for _, text in scored[:RERANKED]])
-        best = [_with(passage, rerank=logit) for (passage, _), logit in zip(scored, logits, strict=False)]
+        best = [_with(passage, second=logit) for (passage, _), logit in zip(scored, logits, strict=False)]
         return [*sorted(best, key=_standing, reverse=True), *(passage for passage, _ in scored[RERANKED:])]
 
     def candidates(self, asked: Asked, ranked: Sequence[Passage]) -> list[Candidate]:
@@ -121,7 +121,7 @@ class Weigher:
             follows = at > 0 and parts[at - 1].passage is part.passage
             scores = part.passage.scores
             signals = {
-                "passage_rerank": scores["rerank"],
+                "passage_rerank": scores["second"],
                 "gain_in_context": scores["in_context"] - scores["alone"],
                 "passage_cosine": scores.get("vector", 0.0),
                 "title_overlap": overlap(part.passage.context.partition("\n")[0]),
@@ -147,7 +147,7 @@ def _standing(passage: Passage) -> float:
         scores["relevance"]
         + COSINE_WEIGHT * scores.get("vector", 0.0)
         + NAMED_WEIGHT * scores.get("named", 0.0)
-        + RERANKER_WEIGHT * scores.get("rerank", 0.0)
+        + RERANKER_WEIGHT * scores.get("second", 0.0)
     )
 
 
