@@ -2,6 +2,6 @@
 
 from serving.checking.checker import Checker
 from serving.checking.loading import checker_weights, load_checker
-from serving.checking.sources import Evidence
+from serving.checking.outline import Evidence
 
 __all__ = ["Checker", "Evidence", "checker_weights", "load_checker"]

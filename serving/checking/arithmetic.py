@@ -12,7 +12,7 @@ from itertools import chain, combinations, permutations, product
 from citewell.text import markup
 from citewell.text.quantities import Quantity, quantities
 from citewell.text.words import subject, terms
-from serving.checking.sources import Sources
+from serving.checking.outline import Outline
 
 # Among enough figures some two will add up to anything, so a claim must say what it is doing.
 _ADDS = re.compile(
@@ -148,18 +148,18 @@ def compared(claim: str, core: Sequence[Figure]) -> list[Working]:
     return workings[:2]
 
 
-def counted(mine: Quantity, core: Sequence[int], sources: Sources) -> Working | None:
+def counted(mine: Quantity, core: Sequence[int], outline: Outline) -> Working | None:
     """A list, or a series in one sentence, with as many items as the claim says."""
     if mine.kind != "number" or mine.loose or mine.value < 2:
         return None
-    for at in sources.in_context(core):
-        items = [n for n in range(at, min(at + 100, len(sources.lines))) if sources.lines[n].lead_in == at]
-        marked = [n for n in items if markup.ITEM.match(sources.lines[n].excerpt.quote)]
+    for at in outline.in_context(core):
+        items = [n for n in range(at, min(at + 100, len(outline.lines))) if outline.lines[n].lead_in == at]
+        marked = [n for n in items if markup.ITEM.match(outline.lines[n].excerpt.quote)]
         if len(marked) == mine.value:
             return Working("", (at, *marked))
         if any(
             each[0].count(", ") + 2 - each[0].endswith((", and ", ", or ")) == mine.value
-            for each in _SERIES.finditer(sources.lines[at].reading)
+            for each in _SERIES.finditer(outline.lines[at].reading)
         ):
             return Working("", (at,))
     return None

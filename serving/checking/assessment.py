@@ -14,9 +14,9 @@ from serving.checking.calibration import Signs
 from serving.checking.claims import Claim
 from serving.checking.entailment import CERTAIN, ClaimTooLong, Entailment, Opinion
 from serving.checking.figures import SAME_MATTER, Figures, compare_figures, share_held
+from serving.checking.outline import Outline
 from serving.checking.premises import premise
 from serving.checking.selection import Selection, select
-from serving.checking.sources import Sources
 from serving.checking.wording import NEGATION, dropped_condition, hardened, topic_terms, unknown_names
 
 # A claim is a near quote of a line that holds this share of its words.
@@ -48,12 +48,12 @@ class Reading:
     about: str
     selection: Selection
     figures: Figures
-    sources: Sources
+    outline: Outline
     _opinions: dict[tuple[int, str], Opinion] = field(default_factory=dict)
 
     def weigh(self, model: Entailment, lines: Sequence[int]) -> Opinion:
         worked = [each.text for each in self.figures.workings if each.text and set(each.lines) <= set(lines)]
-        text = " ".join([premise(lines, self.about, self.sources), *worked])
+        text = " ".join([premise(lines, self.about, self.outline), *worked])
         if (opinion := self._opinions.get((id(model), text))) is None:
             opinion = self._opinions[id(model), text] = model.weigh(text, self.figures.claim)
         return opinion.reversed() if self.claim.no and self.claim.text == self.claim.asked else opinion
@@ -61,13 +61,13 @@ class Reading:
     @cached_property
     def nearest(self) -> tuple[int, float]:
         """The line that holds the most of the claim's words, and its share of them."""
-        shares = {at: share_held(self.figures.claim, at, self.sources) for at in self.selection.core}
+        shares = {at: share_held(self.figures.claim, at, self.outline) for at in self.selection.core}
         return max(shares.items(), key=lambda each: each[1])
 
     @property
     def core(self) -> list[int]:
         operands = (at for each in self.figures.workings for at in each.lines)
-        return self.sources.in_context([*self.selection.core, *operands])
+        return self.outline.in_context([*self.selection.core, *operands])
 
     @property
     def window(self) -> list[int]:
@@ -82,17 +82,17 @@ class Assessment:
 
 
 def assess(
-    claim: Claim, question: str, sources: Sources, model: Entailment, quick: Entailment | None
+    claim: Claim, question: str, outline: Outline, model: Entailment, quick: Entailment | None
 ) -> Assessment:
     """`quick` reads the few nearest lines, and `model` the passage around them."""
     text, setting = claim.resolved or claim.text, f"{claim.setting} {question}"
-    selection = select(text, setting, sources)
+    selection = select(text, setting, outline)
     if not selection.core:
         return _refused(Objection("unsupported", "No source speaks of this."))
-    figures = compare_figures(text, question, selection, sources)
+    figures = compare_figures(text, question, selection, outline)
     if figures.changed:
         return _refused(_changed(*figures.changed))
-    reading = Reading(claim, f"{text} {question}", selection, figures, sources)
+    reading = Reading(claim, f"{text} {question}", selection, figures, outline)
     try:
         if all(_says_otherwise(claim, each) for each in (quick, model) if each):
             return _refused(Objection("unsupported", "Its “Yes” or “No” does not fit what follows."))
@@ -107,7 +107,7 @@ def _weigh(reading: Reading, question: str, model: Entailment, quick: Entailment
     if quick:
         first = reading.weigh(quick, reading.core)
         signs = replace(signs, denial=first.against)
-        known = reading.sources.terms_of(reading.window).union(terms(question))
+        known = reading.outline.terms_of(reading.window).union(terms(question))
         adds_nothing = known.issuperset(topic_terms(reading.figures.claim))
         enough = _SURE_OF_A_QUOTE if adds_nothing and signs.pairs >= _QUOTED_PAIRS else _SURE
         if first.support >= enough and not (signs.absent or signs.altered or signs.unconditional):
@@ -123,23 +123,23 @@ def _weigh(reading: Reading, question: str, model: Entailment, quick: Entailment
     return Assessment(signs, objection, reading)
 
 
-def unknown_address(sentence: str, sources: Sources) -> Assessment | None:
+def unknown_address(sentence: str, outline: Outline) -> Assessment | None:
     """A model is shown a link's text only, so code compares where it leads."""
     for address in _ADDRESS.findall(sentence):
-        if not any(address.rstrip("/") in each.text for each in sources.evidence):
+        if not any(address.rstrip("/") in each.text for each in outline.evidence):
             return _refused(Objection("unsupported", f"The sources do not give the address “{address}”."))
     return None
 
 
 def _wording(reading: Reading) -> tuple[Signs, str | None]:
     """The signs that need no model, and the most telling fault that they show."""
-    sources, figures, claim = reading.sources, reading.figures, reading.figures.claim
+    outline, figures, claim = reading.outline, reading.figures, reading.figures.claim
     nearest, share = reading.nearest
-    source = " ".join(sources.lines[at].whole for at in sorted(sources.in_context([nearest])))
-    read = premise(reading.window, reading.about, sources)
+    source = " ".join(outline.lines[at].whole for at in sorted(outline.in_context([nearest])))
+    read = premise(reading.window, reading.about, outline)
     pairs = set(pairwise(stems(claim)))
-    names = [name for name in unknown_names(claim, read) if not sources.knows(stem(name))]
-    condition = dropped_condition(claim, sources.lines[nearest].whole) if share >= _NEAR_QUOTE else None
+    names = [name for name in unknown_names(claim, read) if not outline.knows(stem(name))]
+    condition = dropped_condition(claim, outline.lines[nearest].whole) if share >= _NEAR_QUOTE else None
     is_negated = bool(NEGATION.search(claim)) != bool(NEGATION.search(source))
     signs = Signs(
         pairs=len(pairs.intersection(pairwise(stems(read)))) / max(len(pairs), 1),

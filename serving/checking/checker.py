@@ -12,7 +12,7 @@ from serving.checking.calibration import THRESHOLD, Calibration, Signs
 from serving.checking.citations import conflicting_lines, fewest_lines
 from serving.checking.claims import read_claim
 from serving.checking.entailment import Entailment
-from serving.checking.sources import Evidence, Sources
+from serving.checking.outline import Evidence, Outline
 
 # Each sentence costs a model run, and one request must not hold the model for more than a minute or two.
 MOST_SENTENCES = 200
@@ -44,8 +44,8 @@ class Checker:
         glossary: Glossary = NO_GLOSSARY,
     ) -> Finding:
         """`previous` holds the answer's earlier sentences, shown or not, for pronouns, lists and tables."""
-        sources = Sources(evidence, glossary)
-        return self._decide(sentence, self._assess(sentence, previous, question, sources), sources, strict)
+        outline = Outline(evidence, glossary)
+        return self._decide(sentence, self._assess(sentence, previous, question, outline), outline, strict)
 
     def verify(
         self,
@@ -58,9 +58,9 @@ class Checker:
         cancelled: threading.Event | None = None,
     ) -> Verification:
         """A text is supported when it claims something, and each of its claims is supported."""
-        sources = Sources(evidence, glossary)
-        assessed = list(self._assess_all(text, sources, question, cancelled))
-        findings = tuple(self._decide(*each, sources, strict) for each in assessed)
+        outline = Outline(evidence, glossary)
+        assessed = list(self._assess_all(text, outline, question, cancelled))
+        findings = tuple(self._decide(*each, outline, strict) for each in assessed)
         claims = [finding for finding in findings if finding.claims]
         return Verification(
             supported=bool(claims) and all(finding.verdict == "supported" for finding in claims),
@@ -70,10 +70,10 @@ class Checker:
 
     def signs(self, text: str, evidence: Sequence[Evidence], question: str = "") -> list[Signs]:
         """What `verify` scores each claim of the text from, which is what a calibration is fitted to."""
-        return [each.signs for _, each in self._assess_all(text, Sources(evidence), question) if each]
+        return [each.signs for _, each in self._assess_all(text, Outline(evidence), question) if each]
 
     def _assess_all(
-        self, text: str, sources: Sources, question: str = "", cancelled: threading.Event | None = None
+        self, text: str, outline: Outline, question: str = "", cancelled: threading.Event | None = None
     ) -> Iterator[tuple[str, Assessment | None]]:
         sentences = [text[start:end] for start, end in split_sentences(text)]
         if not sentences:
@@ -83,19 +83,19 @@ class Checker:
         for at, sentence in enumerate(sentences):
             if cancelled and cancelled.is_set():
                 raise Cancelled("The request was cancelled.")
-            yield sentence, self._assess(sentence, sentences[:at], question, sources)
+            yield sentence, self._assess(sentence, sentences[:at], question, outline)
 
     def _assess(
-        self, sentence: str, previous: Sequence[str], question: str, sources: Sources
+        self, sentence: str, previous: Sequence[str], question: str, outline: Outline
     ) -> Assessment | None:
-        said, question, *previous = sources.in_own_terms(sentence, question, *previous)
-        claim = read_claim(said, previous, question, sources)
+        said, question, *previous = outline.in_own_terms(sentence, question, *previous)
+        claim = read_claim(said, previous, question, outline)
         if claim is None:
             return None
-        return unknown_address(sentence, sources) or assess(claim, question, sources, self.model, self.quick)
+        return unknown_address(sentence, outline) or assess(claim, question, outline, self.model, self.quick)
 
     def _decide(
-        self, sentence: str, assessment: Assessment | None, sources: Sources, strict: bool
+        self, sentence: str, assessment: Assessment | None, outline: Outline, strict: bool
     ) -> Finding:
         if assessment is None:
             return Finding(text=sentence, verdict="supported", score=1.0, claims=False)
@@ -103,7 +103,7 @@ class Checker:
         score = self.calibration.score(signs)
         if reading is None or score < THRESHOLD:
             against = assessment.objection
-            citations = () if against.line is None else (sources.lines[against.line].excerpt,)
+            citations = () if against.line is None else (outline.lines[against.line].excerpt,)
             return Finding(
                 text=sentence,
                 verdict=against.verdict,
@@ -118,11 +118,11 @@ class Checker:
             cited = fewest_lines(reading, self.quick, support)
         else:
             cited = fewest_lines(reading, self.model, signs.support)
-        conflicts = conflicting_lines(cited, reading.selection.ranked, sources)
+        conflicts = conflicting_lines(cited, reading.selection.ranked, outline)
         return Finding(
             text=sentence,
             verdict="supported",
             score=score,
-            citations=tuple(sources.lines[at].excerpt for at in cited),
-            conflicts=tuple(sources.lines[at].excerpt for at in conflicts),
+            citations=tuple(outline.lines[at].excerpt for at in cited),
+            conflicts=tuple(outline.lines[at].excerpt for at in conflicts),
         )

@@ -8,7 +8,7 @@ from citewell.text import markup
 from citewell.text.questions import as_statement, proposition
 from citewell.text.words import has_verb, subject, terms, words
 from serving.checking.frames import GENERIC, announced, is_frame, is_topic, statement
-from serving.checking.sources import Sources
+from serving.checking.outline import Outline
 from serving.checking.wording import topic_terms
 
 INSTRUCTIONS = re.compile(r"^to |how to|steps", re.IGNORECASE)
@@ -39,17 +39,17 @@ class Claim:
     no: bool = False
 
 
-def read_claim(sentence: str, previous: Sequence[str], question: str, sources: Sources) -> Claim | None:
+def read_claim(sentence: str, previous: Sequence[str], question: str, outline: Outline) -> Claim | None:
     """None where the sentence claims nothing."""
     if row := markup.cells(sentence):
         header = header_of(previous)
         is_rule = sentence.isascii() and not words(sentence)
-        if is_rule or (not header and all(is_topic(cell, question, sources) for cell in row)):
+        if is_rule or (not header and all(is_topic(cell, question, outline) for cell in row)):
             return None
         return Claim(f"{markup.read_row(row, header)}.")
     text = _without_next_number(statement(sentence), previous)
     claim = _under_lead_in(text, previous) if markup.ITEM.match(sentence) else Claim(text)
-    if claim.text == text and is_frame(sentence, question, sources):
+    if claim.text == text and is_frame(sentence, question, outline):
         return None
     if said := _YES_OR_NO.match(text):
         asked, rest = proposition(question) or "", text[said.end() :]

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from citewell.text.quantities import Quantity, quantities
 from citewell.text.words import terms
 from serving.checking.arithmetic import Figure, Working, compared, counted, derived, placed
+from serving.checking.outline import Outline
 from serving.checking.premises import column_fit, columns_meant
 from serving.checking.selection import Selection
-from serving.checking.sources import Sources
 from serving.checking.wording import topic_terms
 
 # A line is on the claim's matter when it holds this share of its words, figures aside.
@@ -33,29 +33,29 @@ class Figures:
     missing: Quantity | None = None
 
 
-def compare_figures(claim: str, question: str, selection: Selection, sources: Sources) -> Figures:
+def compare_figures(claim: str, question: str, selection: Selection, outline: Outline) -> Figures:
     result, claimed = Figures(claim), quantities(claim)
-    stated = [each for at in selection.window for each in _stated(at, f"{claim} {question}", sources)]
-    core = [each for each in stated if each.line in sources.in_context(selection.core)]
-    shares = {at: share_held(claim, at, sources) for at in selection.window}
+    stated = [each for at in selection.window for each in _stated(at, f"{claim} {question}", outline)]
+    core = [each for each in stated if each.line in outline.in_context(selection.core)]
+    shares = {at: share_held(claim, at, outline) for at in selection.window}
     nearest = max(selection.window, key=lambda at: (shares[at], at in selection.core))
     unused = [each for each in stated if not any(mine.agrees_with(each.quantity) for mine in claimed)]
     rivals = [each for each in unused if each.line == nearest and shares[nearest] >= SAME_MATTER]
     for mine in reversed(claimed):
-        rival = _rival(mine, claim, rivals, sources)
+        rival = _rival(mine, claim, rivals, outline)
         if holders := [each for each in stated if _holds(each, mine, rival)]:
             result.claim = _respelled(result.claim, mine, holders)
-            if column := _other_column(mine, claim, holders, unused, sources):
+            if column := _other_column(mine, claim, holders, unused, outline):
                 result.changed = mine, column
             elif (
                 rival and not mine.loose and not any(each.line == nearest or each.column for each in holders)
             ):
                 result.misplaced = mine, rival
-        elif _is_in_a_label(mine, selection.core, sources) or _counts_operands(mine, result.workings):
+        elif _is_in_a_label(mine, selection.core, outline) or _counts_operands(mine, result.workings):
             continue
         elif working := derived(mine, claim, core, stated) or placed(mine, claim, question, stated):
             result.workings.append(working)
-        elif working := counted(mine, selection.core, sources):
+        elif working := counted(mine, selection.core, outline):
             result.workings.append(working)
             result.claim = f"{result.claim[: mine.start]}several{result.claim[mine.end :]}"
         elif rival and not (mine.loose or rival.quantity.loose):
@@ -76,9 +76,9 @@ def _holds(theirs: Figure, mine: Quantity, rival: Figure | None) -> bool:
     return mine.agrees_with(theirs.quantity) and (not rival or is_bare or mine.is_like(theirs.quantity))
 
 
-def _is_in_a_label(mine: Quantity, core: Sequence[int], sources: Sources) -> bool:
+def _is_in_a_label(mine: Quantity, core: Sequence[int], outline: Outline) -> bool:
     """In a heading or a column's name, where a year may have only two digits."""
-    lines = [sources.lines[at] for at in core]
+    lines = [outline.lines[at] for at in core]
     labels = [text for line in lines for text in (*line.section.headings, *(name for name, _ in line.cells))]
     return any(
         mine.agrees_with(each) or (_is_year(mine) and each.figure == mine.figure % 100)
@@ -96,14 +96,14 @@ def _are_alike(mine: Quantity, theirs: Quantity) -> bool:
     return mine.is_like(theirs) and (mine.loose, _is_year(mine)) == (theirs.loose, _is_year(theirs))
 
 
-def share_held(claim: str, at: int, sources: Sources) -> float:
+def share_held(claim: str, at: int, outline: Outline) -> float:
     """The share of the claim's words, figures aside, that this line holds with its headings and lead-in."""
     wanted = set(topic_terms(claim))
-    return len(wanted & sources.terms_of(sources.in_context([at]))) / len(wanted) if wanted else 0
+    return len(wanted & outline.terms_of(outline.in_context([at]))) / len(wanted) if wanted else 0
 
 
-def _stated(at: int, about: str, sources: Sources) -> list[Figure]:
-    line = sources.lines[at]
+def _stated(at: int, about: str, outline: Outline) -> list[Figure]:
+    line = outline.lines[at]
     if not line.cells:
         return [Figure(each, at, line.reading) for each in line.quantities]
     label = line.cells[0][1]
@@ -114,7 +114,7 @@ def _stated(at: int, about: str, sources: Sources) -> list[Figure]:
     ]
 
 
-def _rival(mine: Quantity, claim: str, rivals: Sequence[Figure], sources: Sources) -> Figure | None:
+def _rival(mine: Quantity, claim: str, rivals: Sequence[Figure], outline: Outline) -> Figure | None:
     """The source's figure in the same role: of the same measure, or the same number in another unit."""
 
     def beside(text: str, figure: Quantity) -> set[str]:
@@ -123,7 +123,7 @@ def _rival(mine: Quantity, claim: str, rivals: Sequence[Figure], sources: Source
 
     def fit(theirs: Figure) -> float:
         if theirs.column:
-            shared = len(column_fit(theirs.column, sources.lines[theirs.line], claim))
+            shared = len(column_fit(theirs.column, outline.lines[theirs.line], claim))
             return shared + shared / (len(terms(theirs.column)) + 1)
         return len(beside(claim, mine) & beside(theirs.about, theirs.quantity))
 
@@ -139,14 +139,14 @@ def _rival(mine: Quantity, claim: str, rivals: Sequence[Figure], sources: Source
 
 
 def _other_column(
-    mine: Quantity, claim: str, holders: Sequence[Figure], unused: Sequence[Figure], sources: Sources
+    mine: Quantity, claim: str, holders: Sequence[Figure], unused: Sequence[Figure], outline: Outline
 ) -> Figure | None:
     """The claim's one figure is in the row, but its words name another column, all of this one's included."""
     amounts = [each for each in quantities(claim) if each.step and not _is_year(each)]
     if amounts != [mine] or not all(each.column for each in holders):
         return None
     for other in sorted(unused, key=lambda each: len(terms(each.column))):
-        row = sources.lines[other.line]
+        row = outline.lines[other.line]
         fits = [column_fit(each.column, row, claim) for each in holders if each.line == other.line]
         if fits and all(fit < column_fit(other.column, row, claim) for fit in fits):
             return other

@@ -8,7 +8,7 @@ import re
 
 from citewell.text import markup
 from citewell.text.words import capitalised, has_verb, terms, words
-from serving.checking.sources import Sources
+from serving.checking.outline import Outline
 from serving.checking.wording import NEGATION
 
 _NUMBERED = r"(?:passages?|sources?|excerpts?) #?\d{1,2}(?:(?:,|,? and| &) (?:passage |source )?\d{1,2}){0,5}"
@@ -113,33 +113,33 @@ def is_courtesy(text: str) -> bool:
     return bool(_ABOUT_THE_ANSWER.search(text)) and _TALK.issuperset(terms(text))
 
 
-def is_frame(sentence: str, question: str, sources: Sources) -> bool:
+def is_frame(sentence: str, question: str, outline: Outline) -> bool:
     text = statement(sentence)
     if is_courtesy(text) or _FENCE.fullmatch(sentence):
         return True
     if silence := _SILENCE.fullmatch(text):
         # That the sources are silent is believed only of something that they have no word for.
-        lacking = {term for term in terms(silence["topic"]) if not sources.knows(term)} - GENERIC
+        lacking = {term for term in terms(silence["topic"]) if not outline.knows(term)} - GENERIC
         invented = lacking.intersection(capitalised(silence["topic"])).difference(terms(question))
         return bool(lacking) and not invented and _is_bare(silence["topic"], question)
     topic = announced(sentence)
-    return topic is not None and is_topic(topic, question, sources)
+    return topic is not None and is_topic(topic, question, outline)
 
 
-def is_topic(phrase: str, question: str, sources: Sources) -> bool:
+def is_topic(phrase: str, question: str, outline: Outline) -> bool:
     """Does this phrase only name a matter, and one that the question or the sources raise?"""
     matter, *purpose = _PURPOSE.split(phrase, maxsplit=1)
     given = GENERIC.union(terms(question))
     # A purpose ("to cancel an order") asserts nothing, so its words may come from anywhere in the sources.
-    if not _is_bare(phrase, question) or not all(map(sources.knows, set(terms("".join(purpose))) - given)):
+    if not _is_bare(phrase, question) or not all(map(outline.knows, set(terms("".join(purpose))) - given)):
         return False
     own = set(terms(matter)) - given
     if len(own) < 2:
-        return all(map(sources.knows, own))
+        return all(map(outline.knows, own))
     return any(
-        own <= sources.terms_of([at]) and not NEGATION.search(sources.lines[at].reading)
-        for at in {at for term in own for at in sources.holders.get(term, ())}
-    ) or any(own <= section.terms for section in sources.sections)
+        own <= outline.terms_of([at]) and not NEGATION.search(outline.lines[at].reading)
+        for at in {at for term in own for at in outline.holders.get(term, ())}
+    ) or any(own <= section.terms for section in outline.sections)
 
 
 def _is_bare(phrase: str, question: str) -> bool:

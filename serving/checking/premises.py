@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from citewell.text.quantities import quantities
 from citewell.text.words import terms
-from serving.checking.sources import LONGEST_LINE, Line, Sources
+from serving.checking.outline import LONGEST_LINE, Line, Outline
 
 # A model confuses the columns of a wider row, so it is shown only those that the claim may mean.
 _WIDEST_WHOLE_ROW = 3
@@ -12,14 +12,14 @@ _WIDEST_WHOLE_ROW = 3
 Cell = tuple[str, str]
 
 
-def premise(chosen: Iterable[int], about: str, sources: Sources) -> str:
+def premise(chosen: Iterable[int], about: str, outline: Outline) -> str:
     """The lines in reading order. `about` is the claim and its question."""
     lines = sorted(chosen)
-    lead_ins = {sources.lines[at].lead_in for at in lines}
+    lead_ins = {outline.lines[at].lead_in for at in lines}
     parts: list[str] = []
     section = None
     for at in lines:
-        line = sources.lines[at]
+        line = outline.lines[at]
         if line.section is not section and line.section.headings:
             parts.append(" ".join(" > ".join(line.section.headings).split())[:LONGEST_LINE] + ":")
         section = line.section

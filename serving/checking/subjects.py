@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from citewell.text.quantities import quantities
 from citewell.text.words import capitalised, stems, subject, terms
-from serving.checking.sources import Evidence
+from serving.checking.outline import Evidence
 from serving.checking.wording import NEGATION, topic_terms
 
 # Words of a title or heading that say what kind of text it heads, or which edition, rather than its subject.

@@ -1,9 +1,9 @@
 import pytest
 
 from serving.checking.claims import read_claim
-from serving.checking.sources import Evidence, Sources
+from serving.checking.outline import Evidence, Outline
 
-SOURCES = Sources(
+SOURCES = Outline(
     [
         Evidence(
             "Acme may cancel the contract. Borealis pays the fee. Shipping is free. "

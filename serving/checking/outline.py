@@ -78,7 +78,7 @@ class Line:
         return quantities(self.reading)
 
 
-class Sources:
+class Outline:
     """Lines are known by their position in `lines`, which is reading order."""
 
     def __init__(self, evidence: Sequence[Evidence], glossary: Glossary = NO_GLOSSARY) -> None:

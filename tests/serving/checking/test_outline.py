@@ -7,17 +7,17 @@ from hypothesis import strategies as st
 from serving.checking import Checker, Evidence
 from serving.checking.calibration import Calibration
 from serving.checking.entailment import Opinion
+from serving.checking.outline import Outline
 from serving.checking.premises import premise
 from serving.checking.selection import select
-from serving.checking.sources import Sources
 from serving.checking.subjects import disagree
 
 ROWS = [("Product", "Supplier"), ("Valve", "Moretti"), ("Pump", "Okabe"), ("Hose", "Halden")]
 
 
 def shown(claim, *evidence):
-    sources = Sources([each if isinstance(each, Evidence) else Evidence(each) for each in evidence])
-    return premise(select(claim, "", sources).window, claim, sources)
+    outline = Outline([each if isinstance(each, Evidence) else Evidence(each) for each in evidence])
+    return premise(select(claim, "", outline).window, claim, outline)
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ def test_a_table_continues_under_the_header_in_its_context():
 
 def test_prose_with_commas_is_no_table():
     prose = "Up to 1,500 euros, we pay\nover 2,000 euros, you pay\nfor 3,000 euros, ask"
-    assert not any(line.cells for line in Sources([Evidence(prose)]).lines)
+    assert not any(line.cells for line in Outline([Evidence(prose)]).lines)
 
 
 def test_a_passage_is_shown_whole_under_its_headings():
