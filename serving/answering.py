@@ -177,9 +177,11 @@ class Answerer:
             return _Chosen(structured, writer or self.quoter)
         if agent and writer is None:
             raise Invalid(NO_AGENT, code="no_llm")
+        quoting = partial(Quoted, request, toolbox, self.quoter, self.synonyms)
         if agent and writer and request.collections:
-            return _Chosen(Agent(request, toolbox, self.servers, writer, self.checker, self.settings), writer)
-        return self._plain(Quoted(request, toolbox, self.quoter, self.synonyms), choices)
+            stepping = Agent(request, toolbox, self.servers, writer, self.checker, self.settings, quoting)
+            return _Chosen(stepping, writer)
+        return self._plain(quoting(), choices)
 
     def _plain(self, quoted: Quoted, choices: Choices) -> _Chosen:
         """Where the collections differ, the one with the best passage says who writes, and how."""

@@ -56,7 +56,9 @@ class Loop:
         outside: Outside,
         llm: LLM,
         budgets: AgentSettings,
+        tables: str = "",
     ) -> None:
+        self._tables = tables
         self._question, self._reach, self._tools = question, reach, tools
         self._toolbox, self._outside, self._llm, self._budgets = toolbox, outside, llm, budgets
         self._exchanges: list[prompt.Exchange] = []
@@ -69,7 +71,7 @@ class Loop:
 
     @property
     def transcript(self) -> tuple[dict[str, str], ...]:
-        return tuple(prompt.build_prompt(self._question, self._offered, self._exchanges))
+        return tuple(self._prompt())
 
     @property
     def _offered(self) -> tuple[prompt.Offered, ...]:
@@ -128,6 +130,11 @@ class Loop:
             return None
         return proposal
 
+    def _prompt(self, brief: int = 0) -> list[dict[str, str]]:
+        return prompt.build_prompt(
+            self._question, self._offered, self._exchanges, tables=self._tables, brief=brief
+        )
+
     def _fitted_prompt(self) -> tuple[list[dict[str, str]], int]:
         """The oldest results shrink to their summaries until the rest fit. They can still be cited."""
         room = self._llm.served().context_tokens - PROPOSAL_TOKENS
@@ -135,7 +142,7 @@ class Loop:
             if brief == len(self._exchanges):
                 last = self._exchanges[-1]
                 self._exchanges[-1] = replace(last, summary=TOO_LONG.format(last.summary))
-            messages = prompt.build_prompt(self._question, self._offered, self._exchanges, brief=brief)
+            messages = self._prompt(brief)
             if (length := self._llm.count(messages)) <= room:
                 break
         return messages, length
@@ -167,7 +174,13 @@ class Loop:
         self.steps.append(step)
         self.results.append(result)
         self._exchanges.append(
-            prompt.Exchange(prompt.proposal_text(step.tool, step.arguments), result.text, step.summary)
+            prompt.Exchange(
+                prompt.proposal_text(step.tool, step.arguments),
+                prompt.result_text(result),
+                step.summary,
+                failed=step.status in ("failed", "invalid"),
+                queried=result.figures is not None,
+            )
         )
         return step
 

@@ -1,8 +1,9 @@
 """The agent's method: take steps with tools, then draft and check as for any other question."""
 
+from collections.abc import Callable, Iterator, Sequence
 from collections.abc import Generator as Stream
-from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from citewell.errors import Invalid
 from citewell.passages import Passage
@@ -14,10 +15,13 @@ from serving.agent.outside import Outside
 from serving.checking import Checker
 from serving.method import Gathered, Grounded, Request
 from serving.outside.servers import ToolServers
+from serving.plain.quoted import Quoted
+from serving.plain.written import Written
+from serving.retrieval.passages import Retrieved, in_turns
 from serving.streams import mapped
 from serving.tools import Reach, Toolbox
 from serving.tools.documents import LIST_DOCUMENTS, MOST_QUERY_CHARACTERS, READ_DOCUMENT, SEARCH
-from serving.tools.tables import DESCRIBE_TABLE, LIST_TABLES, RUN_QUERY, has_tables
+from serving.tools.tables import DESCRIBE_TABLE, LIST_TABLES, RUN_QUERY, compact_schema, has_tables
 from serving.writing.grounding import ground
 from serving.writing.writer import Writer
 
@@ -28,6 +32,8 @@ STOPPED = {
     "repeats": "it kept making calls that were repeats or invalid",
 }
 NEEDS_ACTIONS = "Tools that need your approval are used only if you ask with `actions`, such as: {}."
+# Beside the first search, this many may be quoted from. Each takes as long as a quoted answer.
+LAST_SEARCHES = 2
 RESULT_INSTEAD = "The model's wording of the query's result failed its check, so the result itself is shown."
 
 
@@ -40,29 +46,31 @@ class Agent:
         writer: Writer,
         checker: Checker,
         budgets: AgentSettings,
+        quoting: Callable[[Sequence[Retrieved]], Quoted],
     ) -> None:
-        self._request, self._writer, self._checker = request, writer, checker
+        self._request, self._writer, self._checker, self._quoting = request, writer, checker, quoting
         question = request.question
         reach = Reach(request.caller, request.collections, question.filter, question.document_ids)
         # The table tools are offered only where there is a table: a model calls what it is shown.
-        tools = (
-            SEARCH,
-            READ_DOCUMENT,
-            LIST_DOCUMENTS,
-            *(LIST_TABLES, DESCRIBE_TABLE, RUN_QUERY) * has_tables(toolbox.context(reach)),
-        )
+        context = toolbox.context(reach, request.cancelled)
+        self._schema = [compact_schema(context)] if has_tables(context) else []
+        table_tools = (LIST_TABLES, DESCRIBE_TABLE, RUN_QUERY) if self._schema else ()
         self._outside = Outside(request, servers)
+        for schema in self._schema:
+            self._outside.note_reading(schema)
         self._loop = Loop(
             question.text,
             reach,
-            tools,
+            (SEARCH, READ_DOCUMENT, LIST_DOCUMENTS, *table_tools),
             toolbox=toolbox,
             outside=self._outside,
             llm=writer.llm,
             budgets=budgets,
+            tables="".join(schema.text for schema in self._schema),
         )
         self._findings = Findings((), mask=request.mask)
         self._given: list[Passage] = []
+        self._written: Written | None = None
 
     def steps(self) -> Iterator[Step]:
         first = {"query": self._request.question.text[-MOST_QUERY_CHARACTERS:]}
@@ -76,15 +84,16 @@ class Agent:
             raise Invalid(loop.results[0].summary)
         self._findings = Findings(loop.results, mask=self._request.mask)
         if not self._outside.proposal:
-            self._given = self._writer.select(self._request.question.text, self._findings.passages)
-        notices = [notice for result in loop.results for notice in result.notices]
+            self._given = self._writer.select(self._request.question.text, self._passages())
+        results = [*self._schema, *loop.results]
+        notices = [notice for result in results for notice in result.notices]
         if loop.stopped:
             notices.append(f"The agent did not finish looking, because {STOPPED[loop.stopped]}.")
         return Gathered(
             passages=tuple(passage for passage in self._given if not is_result(passage)),
             nearest=first.nearest,
             backend=first.backend,
-            seen=frozenset(seen for result in loop.results for seen in result.version_ids),
+            seen=frozenset(seen for result in results for seen in result.version_ids),
             absent=str(first.subject.absent) if first.subject.absent and not self._given else None,
             notices=tuple(dict.fromkeys(notices)),
             steps=tuple(loop.steps),
@@ -92,9 +101,22 @@ class Agent:
             proposal=self._outside.proposal,
         )
 
+    def _passages(self) -> list[Passage]:
+        """Documents alone are weighed, written from and quoted as the plain method's are."""
+        found, results = self._findings.passages, self._loop.results
+        if any(map(is_result, found)):
+            return found
+        searches = [result.retrieved for result in results if result.retrieved]
+        quoted = self._quoting([*searches[:1], *searches[1:][-LAST_SEARCHES:]])
+        self._written = Written(quoted, self._writer, self._checker)
+        # The best of each step stays, since the model may have stopped on the strength of it.
+        kept = (result.passages[: 1 if result.retrieved else None] for result in reversed(results))
+        return in_turns([self._written.worth_reading(), in_turns([*kept])])
+
     def draft(self, gathered: Gathered) -> Stream[Sentence, None, Grounded]:
         loop, cite = self._loop, self._findings.cite
-        grounded = yield from mapped(cite, ground(self._writer, self._checker, self._request, self._given))
+        unweighed = partial(ground, self._writer, self._checker, self._request, self._given)
+        grounded = yield from mapped(cite, self._written.draft(gathered) if self._written else unweighed())
         shown, withheld = tuple(map(cite, grounded.sentences)), tuple(map(cite, grounded.withheld))
         draft = replace(
             grounded.draft,

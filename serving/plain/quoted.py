@@ -29,8 +29,18 @@ ONE_SIDE_ONLY = "Nothing was found for one side of the comparison: {}."
 
 
 class Quoted:
-    def __init__(self, request: Request, toolbox: Toolbox, quoter: Quoter, synonyms: Synonyms) -> None:
+    """`searched` are the searches that the agent made, which then take the place of this one's own."""
+
+    def __init__(
+        self,
+        request: Request,
+        toolbox: Toolbox,
+        quoter: Quoter,
+        synonyms: Synonyms,
+        searched: Sequence[Retrieved] = (),
+    ) -> None:
         self.request, self.quoter, self._toolbox, self._synonyms = request, quoter, toolbox, synonyms
+        self._searched = searched
 
     @cached_property
     def found(self) -> list[Retrieved]:
@@ -39,7 +49,8 @@ class Quoted:
         search = partial(
             retrieve, searcher, request.caller, request.collections, request.question, depth=HITS
         )
-        return [search(asked=replace(request.asked, text=side)) for side in sides(request.asked.text)]
+        each_side = (search(asked=replace(request.asked, text=side)) for side in sides(request.asked.text))
+        return [*(self._searched or each_side)]
 
     @cached_property
     def _hits(self) -> list[Passage]:
@@ -48,6 +59,8 @@ class Quoted:
     @cached_property
     def calculation(self) -> Computed | Uncomputable | None:
         """What SQL makes of the question, if it is one for a sheet."""
+        if self._searched:
+            return None
         request, hits = self.request, self._hits
         asked = in_their_terms(request.asked, hits, request.question.glossaries)
         question, earlier = asked.text, asked.earlier
@@ -128,7 +141,7 @@ class Quoted:
         return Quotation(
             tuple({part.place: part for each in kept for part in each.parts}.values()),
             min(each.confidence for each in quotations),
-            (*kept[0].notices, *map(ONE_SIDE_ONLY.format, missed)),
+            (*kept[0].notices, *map(ONE_SIDE_ONLY.format, () if self._searched else missed)),
         )
 
     def draft(self, gathered: Gathered) -> Stream[Sentence, None, Grounded]:

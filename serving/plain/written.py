@@ -32,16 +32,18 @@ class Written:
     def steps(self) -> Iterator[Step]:
         return iter(())
 
-    def gather(self) -> Gathered:
-        quoted, question = self._quoted, self._request.question
+    def worth_reading(self) -> list[Passage]:
+        quoted = self._quoted
         if quoted.summarised:
-            best = evenly(quoted.summarised)
-        else:
-            best = in_turns([quoted.quoter.worth_reading(each) for each in quoted.shortlists])
-            # A list that is quoted may run on into passages that search did not find.
-            best = in_turns([[*best[:1], *(part.passage for part in quoted.quotation.parts), *best]])
-        passages = self._writer.select(question.text, best[: question.most_passages])
-        return replace(quoted.gather(), passages=tuple(_in_reading_order(passages)))
+            return evenly(quoted.summarised)
+        best = in_turns([quoted.quoter.worth_reading(each) for each in quoted.shortlists])
+        # A list that is quoted may run on into passages that search did not find.
+        return in_turns([[*best[:1], *(part.passage for part in quoted.quotation.parts), *best]])
+
+    def gather(self) -> Gathered:
+        question = self._request.question
+        passages = self._writer.select(question.text, self.worth_reading()[: question.most_passages])
+        return replace(self._quoted.gather(), passages=tuple(_in_reading_order(passages)))
 
     def draft(self, gathered: Gathered) -> Stream[Sentence, None, Grounded]:
         drafting = ground(self._writer, self._checker, self._request, gathered.passages)

@@ -63,10 +63,11 @@ def declines(sentence: str) -> bool:
     return sentence.rstrip(".").casefold() == NO_ANSWER.rstrip(".").casefold()
 
 
-def is_label(sentence: str, passages: Sequence[Passage]) -> bool:
-    """Whether this only repeats what a source was labelled with, as a small model may."""
+def is_echo(sentence: str, passages: Sequence[Passage]) -> bool:
+    """Whether this only repeats a source's label or an example's answer, as a small model may."""
     said = " ".join(sentence.split()).rstrip(".").casefold()
-    return any(
+    is_example = any(reply.casefold() == f"{said}. [1]" for _, reply in _EXAMPLES)
+    return is_example or any(
         said.startswith(each.document_name.casefold()) and said in _label(each).casefold()
         for each in passages
     )

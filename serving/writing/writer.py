@@ -91,4 +91,4 @@ class Writer:
 
 
 def _answers(sentences: Iterator[Drafted], passages: Sequence[Passage]) -> Iterator[Drafted]:
-    return (s for s in sentences if not (prompt.declines(s.text) or prompt.is_label(s.text, passages)))
+    return (s for s in sentences if not (prompt.declines(s.text) or prompt.is_echo(s.text, passages)))
