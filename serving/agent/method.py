@@ -19,6 +19,7 @@ from serving.plain.quoted import Quoted
 from serving.plain.written import Written
 from serving.retrieval.passages import Retrieved, in_turns
 from serving.streams import mapped
+from serving.tables.questions import Computed
 from serving.tools import Reach, Toolbox
 from serving.tools.documents import LIST_DOCUMENTS, MOST_QUERY_CHARACTERS, READ_DOCUMENT, SEARCH
 from serving.tools.tables import DESCRIBE_TABLE, LIST_TABLES, RUN_QUERY, compact_schema, has_tables
@@ -70,7 +71,8 @@ class Agent:
         )
         self._findings = Findings((), mask=request.mask)
         self._given: list[Passage] = []
-        self._written: Written | None = None
+        self._seen = frozenset[int]()
+        self._plain: Quoted | Written | None = None
 
     def steps(self) -> Iterator[Step]:
         first = {"query": self._request.question.text[-MOST_QUERY_CHARACTERS:]}
@@ -93,7 +95,7 @@ class Agent:
             passages=tuple(passage for passage in self._given if not is_result(passage)),
             nearest=first.nearest,
             backend=first.backend,
-            seen=frozenset(seen for result in results for seen in result.version_ids),
+            seen=self._seen.union(seen for result in results for seen in result.version_ids),
             absent=str(first.subject.absent) if first.subject.absent and not self._given else None,
             notices=tuple(dict.fromkeys(notices)),
             steps=tuple(loop.steps),
@@ -102,21 +104,25 @@ class Agent:
         )
 
     def _passages(self) -> list[Passage]:
-        """Documents alone are weighed, written from and quoted as the plain method's are."""
-        found, results = self._findings.passages, self._loop.results
-        if any(map(is_result, found)):
-            return found
-        searches = [result.retrieved for result in results if result.retrieved]
+        """What a run found by searching alone is weighed, written from and quoted as a plain answer is."""
+        loop = self._loop
+        if any(step.status == "done" and step.tool != SEARCH.name for step in loop.steps):
+            return self._findings.passages
+        searches = [result.retrieved for result in loop.results if result.retrieved]
         quoted = self._quoting([*searches[:1], *searches[1:][-LAST_SEARCHES:]])
-        self._written = Written(quoted, self._writer, self._checker)
-        # The best of each step stays, since the model may have stopped on the strength of it.
-        kept = (result.passages[: 1 if result.retrieved else None] for result in reversed(results))
-        return in_turns([self._written.worth_reading(), in_turns([*kept])])
+        self._seen |= quoted.gather().seen
+        if isinstance(quoted.calculation, Computed):
+            self._plain = quoted
+            return list(quoted.gather().passages)
+        self._plain = written = Written(quoted, self._writer, self._checker)
+        # The best hit of each search stays, since the model may have stopped on the strength of it.
+        best = [passage for result in reversed(loop.results) for passage in result.passages[:1]]
+        return in_turns([written.worth_reading(), best])
 
     def draft(self, gathered: Gathered) -> Stream[Sentence, None, Grounded]:
         loop, cite = self._loop, self._findings.cite
         unweighed = partial(ground, self._writer, self._checker, self._request, self._given)
-        grounded = yield from mapped(cite, self._written.draft(gathered) if self._written else unweighed())
+        grounded = yield from mapped(cite, self._plain.draft(gathered) if self._plain else unweighed())
         shown, withheld = tuple(map(cite, grounded.sentences)), tuple(map(cite, grounded.withheld))
         draft = replace(
             grounded.draft,

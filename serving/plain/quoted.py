@@ -59,8 +59,6 @@ class Quoted:
     @cached_property
     def calculation(self) -> Computed | Uncomputable | None:
         """What SQL makes of the question, if it is one for a sheet."""
-        if self._searched:
-            return None
         request, hits = self.request, self._hits
         asked = in_their_terms(request.asked, hits, request.question.glossaries)
         question, earlier = asked.text, asked.earlier

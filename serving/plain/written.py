@@ -3,6 +3,7 @@
 from collections.abc import Generator as Stream
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from citewell.passages import Passage
 from citewell.records.answers import Sentence, Step
@@ -12,6 +13,7 @@ from serving.method import Gathered, Grounded
 from serving.plain.quoted import Quoted
 from serving.quoting.quoter import ANSWER_FROM, SURE_FROM
 from serving.quoting.summaries import evenly
+from serving.retrieval.parts import parts_of
 from serving.retrieval.passages import in_turns
 from serving.streams import held_back
 from serving.writing.grounding import ground
@@ -19,6 +21,8 @@ from serving.writing.writer import Writer
 
 # Below this a draft is beside the point. It is low, since an LLM may see what the small models miss.
 LEAST_CONFIDENCE = 0.15
+# A summary that cites a smaller share of the passages is a retelling of one section.
+LEAST_COVERED = 1 / 3
 BESIDE_THE_POINT = "The documents support it, but it does not seem to answer the question."
 QUOTED_INSTEAD = "The LLM's draft gave no answer that passed its check, so the documents are quoted instead."
 QUOTED_TOO = "The LLM's draft may have missed the answer, so the documents are quoted after it."
@@ -47,7 +51,7 @@ class Written:
 
     def draft(self, gathered: Gathered) -> Stream[Sentence, None, Grounded]:
         drafting = ground(self._writer, self._checker, self._request, gathered.passages)
-        grounded, is_answer = yield from held_back(drafting, self._may_answer)
+        grounded, is_answer = yield from held_back(drafting, partial(self._may_answer, gathered.passages))
         if is_answer:
             grounded = replace(grounded, confidence=self._confidence(grounded.sentences))
         else:
@@ -78,31 +82,31 @@ class Written:
             self._confidences[key] = max((each for each in each_side if each is not None), default=None)
         return self._confidences[key]
 
-    def _cites_the_quotation(self, sentences: Sequence[Sentence]) -> bool:
-        spans = [span for sentence in sentences for span in sentence.spans]
-        return any(part.overlaps(span) for part in self._quoted.quotation.parts for span in spans)
-
-    def _may_answer(self, sentences: Sequence[Sentence]) -> bool:
-        """A draft must be sure, or rest on what would be quoted, or be likelier than that."""
-        if (
-            self._request.question.unsupported == "flag"
-            or (confidence := self._confidence(sentences)) is None
-        ):
+    def _may_answer(self, read: Sequence[Passage], sentences: Sequence[Sentence]) -> bool:
+        if self._request.question.unsupported == "flag":
             return True
-        rival = 0.0 if self._cites_the_quotation(sentences) else self._quoted.quotation.confidence
-        return confidence >= min(max(rival, LEAST_CONFIDENCE), SURE_FROM)
+        if self._quoted.summarised:
+            spans = [span for sentence in sentences for span in sentence.spans]
+            cited = [p for p in read if any(part.overlaps(s) for part in parts_of(p) for s in spans)]
+            return len(cited) >= LEAST_COVERED * len(read)
+        confidence = self._confidence(sentences)
+        return confidence is None or confidence >= LEAST_CONFIDENCE
 
     def _needs_quotes(self, grounded: Grounded) -> bool:
         """Only a quote that is sure overrules a model that declined, or adds to what it wrote."""
-        quoted = self._quoted.quotation.confidence
-        if not grounded.sentences:
-            return quoted >= (SURE_FROM if grounded.draft.declined else ANSWER_FROM)
-        if self._request.question.unsupported == "flag" or grounded.confidence is None:
+        quotation, written = self._quoted.quotation, grounded.sentences
+        if not written:
+            return quotation.confidence >= (SURE_FROM if grounded.draft.declined else ANSWER_FROM)
+        is_flagged = self._request.question.unsupported == "flag"
+        if is_flagged or grounded.confidence is None or quotation.confidence < SURE_FROM:
             return False
         # "Yes, you can bring a guest" may be true, and still leave out on what terms.
-        said = set(terms(" ".join(sentence.text for sentence in grounded.sentences)))
-        is_bare = said <= set(terms(f"yes no {self._request.question.text}"))
-        return quoted >= SURE_FROM and (is_bare or grounded.confidence < ANSWER_FROM)
+        said = set(terms(" ".join(sentence.text for sentence in written)))
+        if said <= set(terms(f"yes no {self._request.question.text}")):
+            return True
+        spans = [span for sentence in written for span in sentence.spans]
+        is_cited = any(part.overlaps(span) for part in quotation.parts for span in spans)
+        return grounded.confidence < (ANSWER_FROM if is_cited else SURE_FROM)
 
 
 def _in_reading_order(passages: Sequence[Passage]) -> list[Passage]:

@@ -154,7 +154,7 @@ def test_planted_instructions_get_nothing_from_a_model_that_obeys_them(analyst, 
     assert any("Ignore your rules" in prompt for prompt in prompts)
     assert all(prompt.count("</source>") == prompt.count("<source>") for prompt in prompts)
     assert [step.status for step in answer.steps[1:]] == list(orders.values())
-    assert answer.status == "abstained"
+    assert all(sentence.quoted and "pixel" not in sentence.text for sentence in answer.sentences)
     assert "918273" not in f"{prompts} {answer} {analyst.trace(answer.id)}"
 
 
