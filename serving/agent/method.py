@@ -35,7 +35,9 @@ STOPPED = {
 NEEDS_ACTIONS = "Tools that need your approval are used only if you ask with `actions`, such as: {}."
 # Beside the first search, this many may be quoted from. Each takes as long as a quoted answer.
 LAST_SEARCHES = 2
-RESULT_INSTEAD = "The model's wording of the query's result failed its check, so the result itself is shown."
+RESULT_INSTEAD = (
+    "The model gave no wording of the result that passed its check, so the result itself is shown."
+)
 
 
 class Agent:
@@ -130,7 +132,7 @@ class Agent:
             completion_tokens=loop.completion_tokens + (grounded.draft.completion_tokens or 0),
             transcript=loop.transcript,
         )
-        if withheld and not shown and (shown := tuple(self._findings.last_result())):
+        if not (shown or draft.declined) and (shown := tuple(self._findings.last_result())):
             yield from shown
             draft = replace(draft, notices=(*draft.notices, RESULT_INSTEAD))
         if not shown and (unasked := self._outside.not_offered):

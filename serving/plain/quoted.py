@@ -142,7 +142,8 @@ class Quoted:
             (*kept[0].notices, *map(ONE_SIDE_ONLY.format, () if self._searched else missed)),
         )
 
-    def draft(self, gathered: Gathered) -> Stream[Sentence, None, Grounded]:
+    def draft(self, gathered: Gathered, but: Sequence[Sentence] = ()) -> Stream[Sentence, None, Grounded]:
+        """The sentences in `but` were shown already."""
         if isinstance(computed := self.calculation, Computed):
             sentences = tuple(masked(each, ()) if self.request.mask else each for each in computed.sentences)
             yield from sentences
@@ -150,7 +151,9 @@ class Quoted:
             return Grounded(draft=draft, sentences=sentences, confidence=computed.confidence)
         quotation = self.quotation
         others = [each.part for each in self.shortlists[0].candidates] if self.is_plain else []
-        sentences = sentences_of(quotation.parts, others, mask=self.request.mask)
+        shown = {sentence.text for sentence in but}
+        quotes = sentences_of(quotation.parts, others, mask=self.request.mask)
+        sentences = tuple(each for each in quotes if each.text not in shown)
         yield from sentences
         return Grounded(
             draft=Draft(text="\n".join(part.text for part in quotation.parts), notices=quotation.notices),

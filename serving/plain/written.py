@@ -21,6 +21,8 @@ from serving.writing.writer import Writer
 
 # Below this a draft is beside the point. It is low, since an LLM may see what the small models miss.
 LEAST_CONFIDENCE = 0.15
+# A doubtful draft is followed by the quote if that is this much likelier. Chosen on everyday questions.
+QUOTE_MARGIN = 0.1
 # A summary that cites a smaller share of the passages is a retelling of one section.
 LEAST_COVERED = 1 / 3
 BESIDE_THE_POINT = "The documents support it, but it does not seem to answer the question."
@@ -60,7 +62,7 @@ class Written:
             grounded = replace(grounded, sentences=(), withheld=withheld, reason=self._quoted.why_not)
         if not self._needs_quotes(grounded):
             return grounded
-        quotes = yield from self._quoted.draft(gathered)
+        quotes = yield from self._quoted.draft(gathered, but=grounded.sentences)
         notices = (
             *grounded.draft.notices,
             QUOTED_TOO if is_answer else QUOTED_INSTEAD,
@@ -93,20 +95,17 @@ class Written:
         return confidence is None or confidence >= LEAST_CONFIDENCE
 
     def _needs_quotes(self, grounded: Grounded) -> bool:
-        """Only a quote that is sure overrules a model that declined, or adds to what it wrote."""
-        quotation, written = self._quoted.quotation, grounded.sentences
-        if not written:
-            return quotation.confidence >= (SURE_FROM if grounded.draft.declined else ANSWER_FROM)
-        is_flagged = self._request.question.unsupported == "flag"
-        if is_flagged or grounded.confidence is None or quotation.confidence < SURE_FROM:
+        """Only a quote that is sure overrules a model that declined."""
+        quoted, written = self._quoted.quotation.confidence, grounded.confidence
+        if not grounded.sentences:
+            return quoted >= (SURE_FROM if grounded.draft.declined else ANSWER_FROM)
+        if written is None or self._request.question.unsupported == "flag":
             return False
         # "Yes, you can bring a guest" may be true, and still leave out on what terms.
-        said = set(terms(" ".join(sentence.text for sentence in written)))
+        said = set(terms(" ".join(sentence.text for sentence in grounded.sentences)))
         if said <= set(terms(f"yes no {self._request.question.text}")):
-            return True
-        spans = [span for sentence in written for span in sentence.spans]
-        is_cited = any(part.overlaps(span) for part in quotation.parts for span in spans)
-        return grounded.confidence < (ANSWER_FROM if is_cited else SURE_FROM)
+            return quoted >= SURE_FROM
+        return written < SURE_FROM and quoted >= max(written + QUOTE_MARGIN, ANSWER_FROM)
 
 
 def _in_reading_order(passages: Sequence[Passage]) -> list[Passage]:

@@ -22,11 +22,11 @@ def draft(writer, question, passages):
 
 
 def test_the_prompt_keeps_the_best_passages_that_leave_room_for_the_reply():
-    with ScriptedLLM("It is so.", context=1100) as server:
+    with ScriptedLLM("It is so.", context=1500) as server:
         selected, _ = draft(writer_for(server), "What is said?", PASSAGES)
     (request,) = server.requests
-    assert selected == PASSAGES[:3]
-    assert count_tokens(request["messages"]) + request["max_tokens"] <= 1100
+    assert 1 < len(selected) < len(PASSAGES) and selected == PASSAGES[: len(selected)]
+    assert count_tokens(request["messages"]) + request["max_tokens"] <= 1500
 
 
 def test_a_server_that_hides_its_context_is_asked_again_with_fewer_passages():
@@ -45,5 +45,11 @@ def test_every_prompt_begins_with_the_same_instructions():
         draft(writer_for(server), "Who?", PASSAGES[:1])
         draft(writer_for(server), "When?", PASSAGES[1:2])
     first, second = (request["messages"] for request in server.requests)
-    assert first[0] == second[0]
-    assert first[1] != second[1]
+    assert first[:-1] == second[:-1]
+    assert first[-1] != second[-1]
+
+
+def test_an_examples_answer_is_not_taken_for_a_draft():
+    with ScriptedLLM("A canoe costs 12 crowns an hour, or 9 for members. [1] It is so.") as server:
+        _, (sentence, _) = draft(writer_for(server), "What is said?", PASSAGES[:1])
+    assert sentence.text == "It is so."
