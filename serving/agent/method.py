@@ -36,7 +36,7 @@ NEEDS_ACTIONS = "Tools that need your approval are used only if you ask with `ac
 # Beside the first search, this many may be quoted from. Each takes as long as a quoted answer.
 LAST_SEARCHES = 2
 RESULT_INSTEAD = (
-    "The model gave no wording of the result that passed its check, so the result itself is shown."
+    "No wording of the result passed its check, so the result itself is shown."
 )
 
 

@@ -72,7 +72,7 @@ def texts(sentences):
 
 def test_a_made_up_sentence_and_a_changed_figure_are_withheld(llm, llm_admin, ask):
     llm.play(f"{ALSO_TRUE} [1] {MADE_UP} [1] {CHANGED} [1]")
-    answer = ask()
+    answer = ask("When does the warehouse lease end?")
     assert (answer.text, answer.generator) == (ALSO_TRUE, "llm:scripted")
     assert [(s.text, s.verdict) for s in answer.withheld] == [
         (MADE_UP, "unsupported"),
