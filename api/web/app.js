@@ -11,6 +11,7 @@ import { auditPage } from "./pages/audit.js";
 import { casesPage } from "./pages/cases.js";
 import { collectionPage } from "./pages/collection.js";
 import { comparisonPage } from "./pages/comparison.js";
+import { databasesPage } from "./pages/databases.js";
 import { documentPage } from "./pages/document.js";
 import { healthPage } from "./pages/health.js";
 import { keysPage } from "./pages/keys.js";
@@ -45,6 +46,7 @@ const ROUTES = [
   { path: "runs/:id/against/:other", section: "quality", page: comparisonPage },
   { path: "admin", section: "admin", page: healthPage },
   { path: "admin/sources", section: "admin", page: sourcesPage },
+  { path: "admin/databases", section: "admin", page: databasesPage },
   { path: "admin/tools", section: "admin", page: toolsPage },
   { path: "admin/users", section: "admin", page: usersPage },
   { path: "admin/groups", section: "admin", page: groupsPage },

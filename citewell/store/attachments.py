@@ -17,6 +17,8 @@ from citewell.store.database import Connection, Database, missing
 
 # In place of a table's name: the database's names and notes, and any of its tables where all are allowed.
 _NAMES, ANY_TABLE = "", "*"
+# Before a principal, in place of a table's name: that no row rule binds them.
+_EXEMPTION = "\texempt "
 _RULES = TypeAdapter(Rules)
 
 
@@ -51,16 +53,15 @@ class Attachment:
 
     def terms(self, table: str) -> str:
         """Changes whenever what was read of the table before may no longer be allowed."""
-        rule = self.rules.row_rules.get(table)
-        return _digest(self.location, self.rules.columns.get(table), rule, rule and sorted(self.rules.exempt))
+        return _digest(self.location, self.rules.columns.get(table), self.rules.row_rules.get(table))
 
-    def needed(self, caller: Caller, table: str) -> list[str]:
-        """Who one must be to see the rows of the table that this caller sees."""
+    def needed(self, caller: Caller, table: str) -> dict[str, list[str]]:
+        """What reading the table rested on, each with who one must be: the table, and any exemption."""
         rule = self.rules.row_rules.get(table, "")
         if rule and (exempting := self._exempting(caller)):
-            return exempting[:1]
+            return {table: [], _EXEMPTION + exempting[0]: exempting[:1]}
         groups = [f"group:{group}" for group in sorted(caller.groups)]
-        return [f"user:{caller.name}"] * bool(rule) + groups * ("groups" in rule)
+        return {table: [f"user:{caller.name}"] * bool(rule) + groups * ("groups" in rule)}
 
     def _exempting(self, caller: Caller) -> list[str]:
         return [principal for principal in self.rules.exempt if principal in caller.principals]
@@ -114,7 +115,8 @@ def put(database: Database, caller: Caller, attachment: Attachment) -> None:
             f"{attachment.name!r:.200} cannot name a database: use letters, digits, spaces and . _ -"
         )
     tables = [ANY_TABLE] if attachment.rules.tables is None else attachment.rules.tables
-    terms = {table: attachment.terms(table) for table in (_NAMES, *tables)}
+    exemptions = (_EXEMPTION + principal for principal in attachment.rules.exempt)
+    terms = {name: attachment.terms(name) for name in (_NAMES, *tables, *exemptions)}
     readers = None if attachment.readers is None else list(attachment.readers)
     values = attachment.location, attachment.url, readers, Jsonb(asdict(attachment.rules)), Jsonb(terms)
     with database.system() as connection:
@@ -138,10 +140,11 @@ def table_versions(
     database: Database, caller: Caller, attachment: Attachment, tables: Iterable[str]
 ) -> frozenset[int]:
     """The ids that text from these tables depends on, as text from a document depends on its version's."""
-    wanted = [
-        (table, attachment.terms(table), attachment.needed(caller, table)) for table in {_NAMES, *tables}
-    ]
-    rows = [(attachment.id, _digest(*each), *each) for each in sorted(wanted)]
+    needed = {
+        name: who for table in (_NAMES, *tables) for name, who in attachment.needed(caller, table).items()
+    }
+    wanted = [(name, attachment.terms(name), who) for name, who in sorted(needed.items())]
+    rows = [(attachment.id, _digest(*each), *each) for each in wanted]
     with database.system() as connection:
         connection.cursor().executemany(
             """INSERT INTO table_versions (database_id, key, name, terms, principals)

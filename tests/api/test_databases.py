@@ -84,7 +84,9 @@ def test_rows_that_an_exemption_showed_go_with_the_group(ann, shop, llm, llm_adm
     llm_admin.put_database(ann.shelf, "shop", readers=None, exempt=[ann.group])
     llm.play(call("run_query", sql="SELECT max(amount) FROM orders"), FINISH, "The highest amount is 4321.")
     answer = ann.ask(ann.shelf, "What is the highest amount?", agent=True)
-    assert "4321" in ann.answer(answer.id).text
+    for exempt, is_kept in (([], False), ([ann.group, "group:finance"], True)):
+        llm_admin.put_database(ann.shelf, "shop", exempt=exempt)
+        assert ("4321" in ann.answer(answer.id).text) == is_kept
     llm_admin.send("PATCH", f"/api/users/{ann.name}", json={"groups": []})
     try:
         assert "4321" not in repr(ann.answer(answer.id).sentences) + ann.trace(answer.id).draft

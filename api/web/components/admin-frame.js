@@ -3,7 +3,7 @@
 import { h } from "../lib/dom.js";
 import { pageHeader } from "./controls.js";
 
-const TABS = { Health: "#/admin", Sources: "#/admin/sources", Tools: "#/admin/tools", Users: "#/admin/users", Groups: "#/admin/groups", Usage: "#/admin/usage", "Audit log": "#/admin/audit" };
+const TABS = { Health: "#/admin", Sources: "#/admin/sources", Databases: "#/admin/databases", Tools: "#/admin/tools", Users: "#/admin/users", Groups: "#/admin/groups", Usage: "#/admin/usage", "Audit log": "#/admin/audit" };
 
 export const accountTabs = (current) => tabs("Your account", { Keys: "#/keys", Usage: "#/usage" }, current);
 

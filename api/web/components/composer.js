@@ -28,7 +28,7 @@ export function composer({ picker, documents, filter, mayAct, onAsk, onStop }) {
     kept.ids && chip("ids", documents.label, "Ask the whole collection"),
     kept.filter && chip("filter", "A filter set through the API", "Remove the filter"),
   ];
-  const agent = checkbox("Agent", { role: "switch", title: "Let the model search, read and query spreadsheets in several steps." });
+  const agent = checkbox("Agent", { role: "switch", title: "Let the model search, read and query spreadsheets and databases in several steps." });
   const actions = checkbox("Actions", { role: "switch", title: "Let the agent propose calls to outside tools, for you to approve." });
   actions.input.addEventListener("change", () => (agent.input.checked ||= actions.input.checked));
   agent.input.addEventListener("change", () => (actions.input.checked &&= agent.input.checked));

@@ -2,12 +2,12 @@
 
 import { path, withQuery } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { count, moment, whereabouts } from "../lib/format.js";
+import { moment, whereabouts } from "../lib/format.js";
 import { closeOnBack, link } from "../lib/router.js";
 import { iconButton, section, words } from "./controls.js";
-import { grid } from "./grid.js";
 import { icon } from "./icon.js";
 import { originalLink } from "./original.js";
+import { queryResult } from "./query-result.js";
 import { steeringNotice } from "./steering.js";
 import { viewer } from "./viewer.js";
 
@@ -26,7 +26,7 @@ export function sourcePane(signal) {
     release();
     request = new AbortController();
     (opener = from).ariaCurrent = true;
-    const [title, about, body, download] = { sql: query, tool: call, span: passage }[citation.kind](citation, request.signal);
+    const [title, about, body, download] = { sql: queryResult, tool: call, span: passage }[citation.kind](citation, request.signal);
     const heading = h("div", h("h2", title), h("p.muted.small", words(about)), originalLink(citation));
     fill(pane, h("header", heading, download, iconButton("close", "Close the source", close)), steeringNotice(citation), body);
     pane.hidden = false;
@@ -75,15 +75,4 @@ function call({ tool, arguments: given, called_at: at, result, start, end }) {
   const text = h("p.source-text", { dir: "auto" }, h("span", part(0, start), h("mark.cited", part(start, end)), part(end)));
   const body = h(".source-scroll.paper", section("Arguments", h("pre", JSON.stringify(given, null, 2))), section("Result", text));
   return [tool, `An outside tool, called ${moment(at)}`, body];
-}
-
-function query({ sql, columns, rows, tables }) {
-  const sheets = tables.map((each) => h("li", h("code", each.table), " is ", documentLink(each), each.sheet && `, sheet ${each.sheet}`));
-  const body = h(
-    ".source-scroll.paper",
-    section("Query", h("pre", sql)),
-    section("Result", grid(columns, rows)),
-    section("Tables", h("ul.stack", sheets)),
-  );
-  return ["A query over your spreadsheets", count(rows.length, "row"), body];
 }

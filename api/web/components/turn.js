@@ -152,7 +152,9 @@ function provenance({ sentences, documents_cited: cited, generator, timings }) {
   const checked = sentences.length > 0 && sentences.every((sentence) => sentence.verdict === "supported");
   const how = sentences.every((sentence) => sentence.quoted) ? "Quoted from" : "Checked against";
   const calls = new Set(sentences.flatMap(({ citations }) => citations.filter(({ kind }) => kind === "tool").map(({ result }) => result))).size;
-  const sources = [(cited || !calls) && count(cited, "document"), calls && count(calls, "tool result")].filter(Boolean).join(" and ");
+  const queries = new Set(sentences.flatMap(({ citations }) => citations.filter(({ tables }) => tables?.[0]?.database).map(({ sql }) => sql))).size;
+  const others = [queries && count(queries, "query", "queries"), calls && count(calls, "tool result")].filter(Boolean);
+  const sources = [(cited || !others.length) && count(cited, "document"), ...others].filter(Boolean).join(" and ");
   const parts = [checked && `${how} ${sources}`, timings.total && seconds(timings.total)];
   return h("p.provenance", { title: `By ${generator}` }, checked && icon("check"), parts.filter(Boolean).join(" · "));
 }

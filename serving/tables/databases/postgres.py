@@ -45,6 +45,8 @@ _COLUMNS = """
     FROM named t JOIN pg_attribute a ON a.attrelid = t.oid AND a.attnum > 0 AND NOT a.attisdropped
     WHERE coalesce(t.name = ANY(%s::text[]), true) AND has_column_privilege(t.oid, a.attnum, 'SELECT')
     ORDER BY t.name, a.attnum"""
+# The class of errors that are found in a query's text, before any row is read.
+_MISTAKES = "42"
 # Python's own types lack `infinity` and months, and would print JSON as a dict.
 _AS_TEXT = ("date", "timestamp", "timestamptz", "time", "timetz", "interval", "json", "jsonb")
 
@@ -121,7 +123,7 @@ class Postgres:
             if self._db.broken:
                 raise Unreachable(_cause(error)) from None
             for rows in fenced.values():
-                self._check(rows, is_data=isinstance(error, psycopg.DataError))
+                self._check(rows, is_data=not (error.sqlstate or "").startswith(_MISTAKES))
             raise Invalid(
                 f"Postgres says: {_cause(error)}. {error.diag.message_hint or ''}".strip()
             ) from None

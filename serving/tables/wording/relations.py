@@ -16,7 +16,7 @@ _KNOWN_PARTS = {
     exp.Subquery: {"this", "alias"},
     exp.Table: {"this", "db", "alias"},
     exp.Join: {"this", "on", "side", "kind"},
-    exp.Group: {"expressions"},
+    exp.Group: {"expressions", "all"},
     exp.With: {"expressions"},
     exp.TableAlias: {"this"},
 }
@@ -41,7 +41,7 @@ class Reading:
     """What is known while one query is read. `tables` are those that it names, by the names that it uses."""
 
     tables: Mapping[str, Schema]
-    has_text: Callable[[tuple[str, str], str], bool]
+    has_value: Callable[[tuple[str, str], exp.Literal], bool]
     defined: Mapping[str, Relation] = field(default_factory=dict)
     outer: "_Select | None" = None
 
@@ -111,9 +111,10 @@ class _Select:
         conditions += [term_of(test, self).text for test in tests]
         group, distinct = node.args.get("group"), node.args.get("distinct")
         keys = [term_of(key, self).text for key in group.expressions] if group else []
+        if group and group.args.get("all"):
+            keys = [term.text for _, term in columns if term.tables and not term.is_aggregate]
         is_grouped = bool(group) or any(term.is_aggregate for _, term in columns)
-        order = node.args.get("order")
-        ranked_by = ordering(order, self) if order else None
+        ranked_by = ordering(node.args.get("order"), self)
         rows = self.rows
         if distinct and distinct.args.get("on"):
             firsts = " and ".join(term_of(each, self).text for each in distinct.args["on"].expressions)
@@ -147,8 +148,8 @@ class _Select:
     def window(self, name: str) -> exp.Window | None:
         return next((each for each in self._node.args.get("windows") or () if each.name == name), None)
 
-    def has_text(self, column: tuple[str, str], text: str) -> bool:
-        return self._reading.has_text(column, text)
+    def has_value(self, column: tuple[str, str], value: exp.Literal) -> bool:
+        return self._reading.has_value(column, value)
 
     def _grouped(self, term: Term, keys: Sequence[str]) -> Term:
         if term.is_aggregate:

@@ -39,7 +39,7 @@ def stated(result: Rows, query: exp.Query, tables: Mapping[str, Schema], dialect
     """
     if all(cell is None for row in result.rows for cell in row):
         return result
-    reading = Reading(tables, cache(partial(_has_text, tables, run)))
+    reading = Reading(tables, cache(partial(_has_value, tables, run)))
     lines: list[str] = []
     try:
         relations = _relations(qualified(query, tables, dialect), result, reading, run)
@@ -91,12 +91,17 @@ def _parts(query: exp.Query) -> Iterator[exp.Query]:
         yield from _parts(side) if isinstance(side, exp.Union) else [side]
 
 
-def _has_text(tables: Mapping[str, Schema], run: Run, column: tuple[str, str], text: str) -> bool:
+def _has_value(tables: Mapping[str, Schema], run: Run, column: tuple[str, str], value: exp.Literal) -> bool:
     table = next(name for name, schema in tables.items() if schema.name == column[0])
     key = next(key for key, each in tables[table].columns.items() if each.name == column[1])
-    cells = exp.Lower(this=exp.cast(exp.column(key, quoted=True), "TEXT"))
-    holding = cells.like(exp.Lower(this=exp.Literal.string(f"%{text}%")))
-    return bool(run(exp.select("1").from_(exp.table_(table, quoted=True)).where(holding).limit(1)).rows)
+    cell = exp.column(key, quoted=True)
+    holding = exp.Lower(this=exp.cast(cell, "TEXT")).like(
+        exp.Lower(this=exp.Literal.string(f"%{value.name}%"))
+    )
+    rows = exp.select("1").from_(exp.table_(table, quoted=True)).limit(1)
+    # Equality comes first, since an index can serve it.
+    tests = [*[cell.eq(value)] * ("%" not in value.name), *[holding] * value.is_string]
+    return any(run(rows.where(test)).rows for test in tests)
 
 
 def _statement(row: Sequence[Cell], relation: Relation, *, is_first: bool) -> str:

@@ -24,6 +24,9 @@ _DATE_PARAMETER = re.compile(r"(?:%-?[a-zA-Z]|[-/:., ])+|start of \w{3,5}|now|un
 _PERIOD = re.compile(r"[+-]?[\d.]+ (?:second|minute|hour|day|week|month|year)s?", re.IGNORECASE)
 # A number, a date, or one word or code. Anything longer could say what its author likes.
 _PLAIN = re.compile(r"[-\d%:./+ TZ]{0,32}|[-\d%.]{0,20}[^\W\d_]{1,20}[-\d%.]{0,20}")
+_FIGURE = re.compile(r"\W?[\d.,]+%?")
+_EQUALITIES = (exp.EQ, exp.NullSafeEQ, exp.Is, exp.In, exp.Like, exp.ILike, exp.Glob)
+_NO_FIGURES = ("year of", "quarter of", "month of", "day of", "hour of", "rank by")
 _INFIX = {
     **{"eq": "is", "neq": "is not", "gt": "is over", "gte": "is at least", "lt": "is under"},
     **{"lte": "is at most", "is": "is", "like": "is like", "ilike": "is like", "glob": "is like"},
@@ -57,7 +60,8 @@ class Term:
     tables: frozenset[str] = frozenset()
     """Those that its value is read from. A constant has none."""
     constant: str | None = None
-    """A literal, as it was written."""
+    """A constant's value, as it was written."""
+    literal: exp.Literal | None = None
     is_made_up: bool = False
     """A constant that its author chose can become its value."""
     column: tuple[str, str] | None = None
@@ -85,7 +89,7 @@ class Scope(Protocol):
 
     def window(self, name: str) -> exp.Window | None: ...
 
-    def has_text(self, column: tuple[str, str], text: str) -> bool: ...
+    def has_value(self, column: tuple[str, str], value: exp.Literal) -> bool: ...
 
 
 def term_of(node: exp.Expr, scope: Scope) -> Term:
@@ -95,9 +99,12 @@ def term_of(node: exp.Expr, scope: Scope) -> Term:
     return term
 
 
-def ordering(order: exp.Expr, scope: Scope) -> str:
-    first = order.expressions[0]
-    return f"{'highest' if first.args.get('desc') else 'lowest'} {term_of(first.this, scope).text}"
+def ordering(order: exp.Expr | None, scope: Scope) -> str | None:
+    """Such as "highest amount". None unless rows are ordered by something that they hold."""
+    first = order.expressions[0] if order else None
+    if first is None or not (key := term_of(first.this, scope)).tables:
+        return None
+    return f"{'highest' if first.args.get('desc') else 'lowest'} {key.text}"
 
 
 def _term(node: exp.Expr, scope: Scope) -> Term:
@@ -115,8 +122,11 @@ def _term(node: exp.Expr, scope: Scope) -> Term:
             return replace(inner, text=f"{inner.text} (where {term_of(node.expression, scope).text})")
         case exp.Predicate() | exp.Connector() | exp.Not() | exp.RegexpLike():
             return _condition(node, scope)
+        case exp.Sum() | exp.Count() if test := _counted_test(node):
+            counted = _count(node, None, scope)
+            return replace(counted, text=f"{counted.text} (where {term_of(test, scope).text})")
         case exp.Count():
-            return _count(node, scope)
+            return _count(node, node.this, scope)
     if isinstance(node, _SAME):
         return term_of(node.this, scope)
     return _constant(node) or _computed(node, scope)
@@ -128,7 +138,7 @@ def _constant(node: exp.Expr) -> Term | None:
             is_known = node.is_number or any(
                 p.fullmatch(node.name) for p in (_PLAIN, _DATE_PARAMETER, _PERIOD)
             )
-            return Term(node.name.strip("%") if is_known else "", constant=node.name)
+            return Term(node.name.strip("%") if is_known else "", constant=node.name, literal=node)
         case exp.Null():
             return Term("empty", constant="")
         case exp.Boolean():
@@ -147,7 +157,7 @@ def _condition(node: exp.Expr, scope: Scope) -> Term:
     terms = [term_of(child, scope) for child in node.iter_expressions()]
     if not any(term.tables for term in terms):
         raise Uncitable("A condition in it reads no column.")
-    first, *rest = (term.text or _quoted(term, terms, scope) for term in terms)
+    first, *rest = (_compared(term, terms, node, scope) for term in terms)
     negated = " not" * bool(node.args.get("negate") or isinstance(node.parent, exp.Not))
     if isinstance(node, exp.Not):
         text = first if isinstance(node.this, exp.In | exp.Between) else f"not ({first})"
@@ -162,24 +172,48 @@ def _condition(node: exp.Expr, scope: Scope) -> Term:
         text = f"{first} {sign} {rest[0]}"
     else:
         raise Uncitable(f"Its {node.key.upper()} cannot be put into words.")
-    is_nested = isinstance(node, exp.Or) and isinstance(node.parent, exp.Paren)
+    is_nested = isinstance(node, exp.Or) and not isinstance(node.parent, exp.Or)
     return replace(_of_all(f"({text})" if is_nested else text, terms), is_made_up=False, operations=0)
 
 
-def _quoted(phrase: Term, beside: Sequence[Term], scope: Scope) -> str:
-    """A phrase is stated only if the column that it is compared with has it."""
-    column = next((term.column for term in beside if term.column), None)
-    if not phrase.constant:
+def _compared(term: Term, beside: Sequence[Term], test: exp.Expr, scope: Scope) -> str:
+    """A test such as "amount is 777" reads as a fact, as a phrase can. Each is stated only if it is one."""
+    is_figure = _FIGURE.fullmatch(term.text) and term.text not in ("0", "1") and isinstance(test, _EQUALITIES)
+    if term.tables or (term.text and not is_figure):
+        return term.text
+    if term.constant == "":
         return "blank"
-    if column is None:
-        raise Uncitable("It compares a phrase with something other than a column.")
-    if scope.has_text(column, phrase.constant):
-        return " ".join(phrase.constant.strip("%").split())
-    return "a text that no row has"
+    column = next((each.column for each in beside if each.column), None)
+    if column and term.literal:
+        said = term.text or " ".join(term.literal.name.strip("%").split())
+        return said if scope.has_value(column, term.literal) else "a value that no row has"
+    if is_figure and (
+        (_must_hold(test) and len(beside) == 2) or any(each.text.startswith(_NO_FIGURES) for each in beside)
+    ):
+        return term.text
+    raise Uncitable("It tests whether something computed equals a constant, which could read as its value.")
 
 
-def _count(node: exp.Count, scope: Scope) -> Term:
-    rows, what = scope.rows, node.this
+def _must_hold(test: exp.Expr) -> bool:
+    while isinstance(test.parent, exp.And | exp.Paren):
+        test = test.parent
+    return (
+        isinstance(test.parent, exp.Where | exp.Having | exp.Qualify) and test.parent.arg_key != "expression"
+    )
+
+
+def _counted_test(node: exp.Sum | exp.Count) -> exp.Expr | None:
+    """The test in `sum(a > b)` or `count(CASE WHEN a > b THEN 1 END)`, which count the rows that pass it."""
+    what, is_sum = node.this, isinstance(node, exp.Sum)
+    if not isinstance(what, exp.Case) or what.this or what.args["ifs"][1:]:
+        return what if is_sum and isinstance(what, exp.Predicate) else None
+    [branch], otherwise = what.args["ifs"], (what.args.get("default") or exp.Null()).sql()
+    counts = branch.args["true"].sql() == "1" and otherwise in ("NULL", "0" if is_sum else "NULL")
+    return branch.this if counts else None
+
+
+def _count(node: exp.Expr, what: exp.Expr | None, scope: Scope) -> Term:
+    rows = scope.rows
     if rows.is_made_up:
         raise Uncitable("It counts rows whose number its own LIMIT chose.")
     if what is None or isinstance(what, exp.Star | exp.Literal):
@@ -217,9 +251,8 @@ def _case(node: exp.Case | exp.If, scope: Scope) -> Term:
             labels[name or ""] = f"{labels[name or '']}, or {meant}" if (name or "") in labels else meant
         whether = _of_all(f"whether {' or '.join(test.text for test in tests)}", tests)
         return replace(whether, labels=labels, is_made_up=True)
-    if len(tests) == 1 and values[1].constant in ("", "0"):
-        counted = f"number of {scope.rows.text}" if values[0].constant == "1" else values[0].text
-        text = f"{counted} (where {tests[0].text})"
+    if len(tests) == 1 and values[0].tables and values[1].constant in ("", "0"):
+        text = f"{values[0].text} (where {tests[0].text})"
     else:
         parts = (f"{value.text} if {test.text}" for value, test in zip(values, tests, strict=False))
         text = f"({', '.join(parts)}, or else {values[-1].text})"
@@ -230,18 +263,20 @@ def _case(node: exp.Case | exp.If, scope: Scope) -> Term:
 def _window(node: exp.Window, scope: Scope) -> Term:
     named = scope.window(node.text("alias"))
     parts = {key: value for each in (named, node) if each for key, value in each.args.items() if value}
-    order, frame, rows = parts.get("order"), parts.get("spec"), scope.rows
+    order, frame, rows = ordering(parts.get("order"), scope), parts.get("spec"), scope.rows
     keys = [term_of(key, scope).text for key in parts.get("partition_by", ())]
     within = f" for each {' and '.join(keys)}" if keys else ""
     if isinstance(node.this, _RANKS):
         if order is None:
             raise Uncitable("It ranks rows with no ORDER BY.")
         name = "rank" if isinstance(node.this, _RANKS[:3]) else plain(node.this.sql_name().lower())
-        return Term(f"{name} by {ordering(order, scope)}{within}", rows.tables)
+        return Term(f"{name} by {order}{within}", rows.tables)
     inner = term_of(node.this, scope)
-    by = f" from the {ordering(order, scope)} on" if order else "" if keys else f" over all {rows.text}"
+    by = f" from the {order} on" if order else "" if keys else f" over all {rows.text}"
     is_running = order and not frame and inner.text.startswith((*_KEEP_UNIT[:5], "number"))
-    reach = f" ({frame.sql().lower()})" if frame else ""
+    reach = f" ({frame.sql(comments=False).lower()})" if frame else ""
+    if reach.count("(") > 1:
+        raise Uncitable("Its window's frame cannot be put into words.")
     return replace(inner, text=f"{'running ' * bool(is_running)}{inner.text}{by}{within}{reach}")
 
 
@@ -267,7 +302,9 @@ def _computed(node: exp.Expr, scope: Scope) -> Term:
     if _NAMES.get(name) in ("total", "average") and not _is_over_a_window(node):
         terms = [_across(term, scope.rows) for term in terms]
     operations = whole.operations + isinstance(node, _ARITHMETIC)
-    is_same = name in ("round", "nullif") or (name == "coalesce" and not any(t.tables for t in terms[1:]))
+    is_same = name in ("round", "nullif") or (
+        name == "coalesce" and terms[-1].constant == "0" and not terms[2:]
+    )
     return replace(
         whole,
         text=terms[0].text if is_same else _phrase(node, name, children, terms),
@@ -287,9 +324,7 @@ def _phrase(node: exp.Expr, name: str, children: Sequence[exp.Expr], terms: Sequ
     if name in _INFIX:
         return f" {_INFIX[name]} ".join(filter(str.strip, said))
     if name in _NAMES and (not given or name == "groupconcat"):
-        # A CASE that gives 1 or 0 is worded as a count already.
-        is_count = name == "sum" and isinstance(node.this, exp.Case | exp.If) and read.startswith("number of")
-        return read if is_count else f"{_NAMES[name]} {read}"
+        return f"{_NAMES[name]} {read}"
     if isinstance(node, exp.TimeToStr) and node.text("format") in _FORMATS:
         return f"{_FORMATS[node.text('format')]} of {read}"
     if isinstance(node, exp.Extract | exp.DateTrunc | exp.TimestampTrunc) and len(given) == 1:
@@ -305,6 +340,8 @@ def _is_made_up(term: Term, node: exp.Expr) -> bool:
     parent = node.parent
     if term.tables or parent is None:
         return term.is_made_up
+    if isinstance(parent, exp.Round) and not isinstance(node, exp.Literal):  # To tens, say.
+        return True
     if f"{parent.key}.{node.arg_key}" in _PARAMETERS or isinstance(parent, exp.WithinGroup):
         return False
     if term.constant is None:  # Such as `julianday('now')`, or `700 + 77`.

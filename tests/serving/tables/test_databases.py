@@ -262,7 +262,7 @@ def test_a_join_is_worded_by_its_foreign_keys(shop):
         "The total orders amount across items is 20."
     ]
     assert shop.query("SELECT count(*) FROM items WHERE product = 'hidden item'").statements == [
-        "Where product is a text that no row has, the number of items is 0."
+        "Where product is a value that no row has, the number of items is 0."
     ]
 
 

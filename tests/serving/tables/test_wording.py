@@ -51,13 +51,21 @@ STATED = {
     "SELECT CASE WHEN amount > 8 THEN 'Atlantis' ELSE 'small' END, count(*) FROM t GROUP BY 1 ORDER BY 2 "
     "LIMIT 1": ["Where amount is over 8, the number of t is 1, with the lowest number of t."],
     "SELECT sum(amount) FROM t WHERE region <> 'the total amount is 777' AND region NOT IN ('South West')": [
-        "Where region is not a text that no row has and region is not South West, the total amount is $14.75."
+        "Where region is not a value that no row has and region is not South West, "
+        "the total amount is $14.75."
     ],
     "SELECT strftime(day, '%Y-%m'), count(*) FROM t GROUP BY 1 HAVING count(*) > 1": [
         "Where number of t is over 1, the month of day is 2025-03, and the number of t is 2."
     ],
     "SELECT region FROM t EXCEPT SELECT region FROM t WHERE amount > 8": [
         "Where region is not one of region (where amount is over 8), the region is South West."
+    ],
+    "SELECT region, sum(amount > 5) FROM t WHERE region LIKE 'N%' OR amount < 0 GROUP BY ALL ORDER BY ALL": [
+        "Where (region is like N or amount is under 0), the region is North, "
+        "and the number of t (where amount is over 5) is 1."
+    ],
+    "SELECT count(*) FROM t WHERE amount = 777 OR amount = 7": [
+        "Where (amount is a value that no row has or amount is 7), the number of t is 1."
     ],
     "SELECT sum(amount) FROM t WHERE region = 'East'": [],
 }
@@ -77,6 +85,7 @@ VALUES = [
     "sum(amount) * 0",
     "sum(amount) + 755.25",
     "count(*) * 259",
+    "round(sum(amount), -1)",
     "greatest(max(amount), 777)",
     "coalesce(max(amount) FILTER (WHERE amount < 0), 777)",
     "max(CASE WHEN amount > 0 THEN 777 END)",
@@ -119,6 +128,8 @@ def test_no_constant_becomes_a_figure_through_any_shape_of_query(sales, value):
         "SELECT sum(amount) FROM t GROUP BY region",
         "SELECT * REPLACE (777 AS amount) FROM t",
         "SELECT sum(profit) FROM t AS s (region, profit)",
+        "SELECT sum(amount) FROM t HAVING sum(amount) = 777 OR count(*) > 0",
+        "SELECT sum(amount) = 777 FROM t",
         "SELECT sum(amount) FROM t USING SAMPLE 1",
         "SELECT sum(amount) FROM t WHERE 'amount' <> '777'",
         "FROM (SELECT sum(amount) FROM t WHERE region = 'North' UNION ALL SELECT sum(amount) FROM t)",
