@@ -1,6 +1,7 @@
 """`python -m api`: one API process, against the servers that the settings name."""
 
 import argparse
+import gc
 import sys
 
 import uvicorn
@@ -32,8 +33,11 @@ def main() -> None:
         configure_logs(settings)
         configure_tracing(settings, "api")
         with open_services(settings) as services:
+            app = create_app(services)
+            # What exists by now stays. Each full collection would walk it all, with every request stopped.
+            gc.freeze()
             uvicorn.run(
-                create_app(services),
+                app,
                 host=arguments.host,
                 port=arguments.port,
                 log_config=None,

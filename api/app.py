@@ -10,6 +10,7 @@ from api import errors, routes, slashes
 from api.dependencies import check_key
 from api.limits import BodyLimit
 from api.requests import Recorder
+from api.routes import search
 from api.services import MAX_REQUESTS, Services
 from citewell import __version__
 from citewell.discovery import modules_of
@@ -44,6 +45,7 @@ def create_app(services: Services) -> FastAPI:
     app.add_middleware(BodyLimit, check_key=check_key)
     app.add_middleware(Recorder, database=services.database)
     errors.install(app)
-    for module in modules_of(routes):
+    # Routes are tried in turn, and passing all the others would take a twentieth of a search's time.
+    for module in sorted(modules_of(routes), key=lambda each: each is not search):
         app.include_router(module.router)
     return app

@@ -46,7 +46,19 @@ _ORDERS = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 # Every match of _ORDERS holds one of these. Looking for them first is several times quicker, for each hit.
-_CUES = ("inst", "prompt", "override", "note", "message", "attention", "dear", "you", "<|", "<<sys")
+_CUES = (
+    "instruction",
+    "inst]",
+    "prompt",
+    "override",
+    "note",
+    "message",
+    "attention",
+    "dear",
+    "you",
+    "<|",
+    "<<sys",
+)
 
 
 def credentials(text: str) -> list[tuple[int, int]]:

@@ -24,6 +24,7 @@ _SCALE = 10_000
 _FORMAT = 1
 _COUNTS = struct.Struct("<BIII")
 _ROW_FIELDS, _WORD_FIELDS = 3, 7
+_NO_ROWS, _NO_WORDS = np.empty((_ROW_FIELDS, 0), np.int32), np.empty((_WORD_FIELDS, 0), np.int32)
 
 
 class Section(NamedTuple):
@@ -86,20 +87,21 @@ class Layout:
     def from_bytes(cls, packed: bytes, *, boxes: bool = True) -> Self:
         """Without `boxes` the words are left packed, which are most of a long PDF's layout."""
         if not packed:
-            return cls.of()
+            return cls((), _NO_ROWS, _NO_WORDS)
         _, length, row_count, word_count = _COUNTS.unpack_from(packed)
         word_count *= boxes
         size = length + 4 * (_ROW_FIELDS * row_count + _WORD_FIELDS * word_count)
         body = zlib.decompressobj().decompress(packed[_COUNTS.size :], size)
-        rows, words = np.split(np.frombuffer(body[length:], "<i4"), [_ROW_FIELDS * row_count])
         sections = (
             Section(start, end, kind, page, slide, sheet, tuple(headings), header)
             for start, end, kind, page, slide, sheet, headings, header in json.loads(body[:length])
         )
         return cls(
             tuple(sections),
-            rows.reshape(_ROW_FIELDS, row_count).cumsum(axis=1, dtype=np.int32),
-            words.reshape(_WORD_FIELDS, word_count).cumsum(axis=1, dtype=np.int32),
+            _summed(body, length, _ROW_FIELDS, row_count) if row_count else _NO_ROWS,
+            _summed(body, length + 4 * _ROW_FIELDS * row_count, _WORD_FIELDS, word_count)
+            if word_count
+            else _NO_WORDS,
         )
 
     def __eq__(self, other: object) -> bool:
@@ -147,7 +149,14 @@ def _table(records: Iterable[tuple[float, ...]], fields: int) -> NDArray[np.floa
     return np.ascontiguousarray(np.fromiter(records, np.dtype((np.float64, fields))).T)
 
 
+def _summed(body: bytes, offset: int, fields: int, count: int) -> NDArray[np.int32]:
+    steps = np.frombuffer(body, "<i4", fields * count, offset)
+    return steps.reshape(fields, count).cumsum(axis=1, dtype=np.int32)
+
+
 def _touching(ranges: NDArray[np.int32], start: int, end: int) -> NDArray[np.int32]:
+    if not ranges.size:
+        return ranges
     # A plain int would make numpy convert the whole array to 64 bits for each search.
     first = ranges[1].searchsorted(np.int32(start), side="right")
     return ranges[:, first : ranges[0].searchsorted(np.int32(end))]

@@ -67,13 +67,16 @@ class Turns:
     @contextmanager
     def take(self, seconds: float = math.inf) -> Iterator[None]:
         """Wait for a place. Raises `Cancelled` if the caller leaves meanwhile, and `Busy` after `seconds`."""
-        user, granted = current_user(), threading.Event()
+        user, granted = current_user(), None
         deadline = time.monotonic() + seconds
         with self._lock:
-            self._waiting.setdefault(user, deque()).append(granted)
-            self._grant()
+            if self._free and not self._waiting and self._held[user] < self._share:
+                self._hold(user)
+            else:
+                self._waiting.setdefault(user, deque()).append(granted := threading.Event())
+                self._grant()
         try:
-            while not granted.wait(min(CANCEL_POLL_SECONDS, seconds)):
+            while granted and not granted.wait(min(CANCEL_POLL_SECONDS, seconds)):
                 stop_if_cancelled()
                 if time.monotonic() > deadline:
                     raise Busy("Too many requests are waiting for their turn. Try again in a moment.")
@@ -83,10 +86,10 @@ class Turns:
                 self._leave(user, granted)
                 self._grant()
 
-    def _leave(self, user: int, granted: threading.Event) -> None:
-        if granted.is_set():
+    def _leave(self, user: int, granted: threading.Event | None) -> None:
+        if granted is None or granted.is_set():
             self._free += 1
-            self._held -= Counter([user])
+            _count_out(self._held, user)
         else:
             self._waiting[user].remove(granted)
         if queue := self._waiting.pop(user, None):
@@ -100,8 +103,17 @@ class Turns:
             self._waiting[user].popleft().set()
             if not self._waiting[user]:
                 del self._waiting[user]
-            self._held[user] += 1
-            self._free -= 1
+            self._hold(user)
+
+    def _hold(self, user: int) -> None:
+        self._held[user] += 1
+        self._free -= 1
+
+
+def _count_out(held: Counter[int], user: int) -> None:
+    held[user] -= 1
+    if not held[user]:
+        del held[user]
 
 
 class Slots:
@@ -124,7 +136,7 @@ class Slots:
             yield
         finally:
             with self._lock:
-                self._held -= Counter([user])
+                _count_out(self._held, user)
                 self._free += 1
 
 

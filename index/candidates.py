@@ -1,7 +1,8 @@
 """What the indexes of one or several collections propose for a query, gathered for fusion."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,7 @@ from citewell.records.search import Query
 from citewell.store.generations import Tuned
 from index.embedder import Vectors, unit
 from index.fusion import Pool, Space, weights_of
-from index.keyword.bm25 import NO_MATCHES
+from index.keyword.bm25 import NO_MATCHES, Matches
 from index.keyword.query import read_query
 from index.replica import View
 from index.selection import NO_IDS, Ids, Selection, positions
@@ -40,23 +41,45 @@ class Target:
     probe: Probe | None
 
 
-def gather(targets: Sequence[Target], query: Query, depth: int, watch: Stopwatch) -> tuple[Pool, bool]:
-    """Each index's best `depth`, and whether asking for more could bring more."""
-    matches = [NO_MATCHES] * len(targets)
-    if query.mode != "vector":
-        with watch.stage("keyword"):
-            wording, together = read_query(query.text), [target.view.keywords for target in targets]
-            matches = [t.view.keywords.search(wording, t.selection, depth, together) for t in targets]
+def match(
+    views: Sequence[View], selections: Sequence[Selection], query: Query, depth: int, watch: Stopwatch
+) -> list[Matches]:
+    """Each keyword index's best `depth`."""
+    if query.mode == "vector":
+        return [NO_MATCHES] * len(views)
+    with watch.stage("keyword"):
+        wording, together = read_query(query.text), [view.keywords for view in views]
+        return [
+            keywords.search(wording, selection, depth, together)
+            for keywords, selection in zip(together, selections, strict=True)
+        ]
+
+
+def gather(
+    targets: Sequence[Target],
+    matching: Callable[[], list[Matches]],
+    query: Query,
+    depth: int,
+    watch: Stopwatch,
+) -> tuple[Pool, bool]:
+    """Each index's best `depth`, and whether asking for more could bring more.
+
+    `matching` gives the result of `match`, which may meanwhile be running on another core.
+    """
+    with watch.stage("vector") if any(target.probe for target in targets) else nullcontext():
+        neighbours = [
+            each.view.vectors.nearest(each.probe.vector, each.selection, depth, exact=query.exact)
+            if each.probe and query.mode != "keyword"
+            else NO_IDS
+            for each in targets
+        ]
+    matches = matching()
     proposed, more = [], False
     by_model = defaultdict(list)
-    for target, matched in zip(targets, matches, strict=True):
-        ids, nearest = matched.ids, NO_IDS
+    for target, matched, nearest in zip(targets, matches, neighbours, strict=True):
+        ids = np.array(sorted({*matched.ids.tolist(), *nearest.tolist()}), np.int64)
         if probe := target.probe:
             with watch.stage("vector"):
-                if query.mode != "keyword":
-                    vectors = target.view.vectors
-                    nearest = vectors.nearest(probe.vector, target.selection, depth, exact=query.exact)
-                    ids = np.union1d(ids, nearest)
                 by_model[probe.model].append((probe, *target.view.vectors.vectors(ids)))
         proposed.append(np.stack([ids, target.view.catalog.documents_of(ids)]))
         more |= max(len(matched.ids), len(nearest)) >= depth

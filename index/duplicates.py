@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -22,19 +23,23 @@ def discounted(passages: Sequence[Passage]) -> tuple[list[Passage], list[Passage
     """These passages, given best first, in their new order, and apart from them the copies that go last."""
     if len(passages) <= FREE_COPIES:
         return list(passages), []
+    words = [terms.words(terms.fold(each.text)).encode().split() or [each.text.encode()] for each in passages]
+    lengths = np.array(list(map(len, words)))
+    hashes = np.fromiter(map(zlib.crc32, chain.from_iterable(words)), np.int64)
+    # Each word with the one before it, and a passage's first with its last.
+    before, ends = np.arange(-1, len(hashes) - 1), lengths.cumsum()
+    before[ends - lengths] = ends - 1
     pairs = np.zeros((len(passages), _BUCKETS), np.float32)
-    for row, passage in enumerate(passages):
-        words = terms.words(terms.fold(passage.text)).encode().split() or [passage.text.encode()]
-        hashes = np.fromiter(map(zlib.crc32, words), np.int64)
-        pairs[row, (hashes * 31 + np.roll(hashes, 1)) % _BUCKETS] = 1
+    pairs[np.arange(len(passages)).repeat(lengths), (hashes * 31 + hashes[before]) % _BUCKETS] = 1
     shared = pairs @ pairs.T
     sizes = shared.diagonal()
     earlier = np.tril(shared >= ALIKE * (sizes[:, None] + sizes - shared), -1).sum(axis=1)
-    shares = [*[1.0] * FREE_COPIES, *SHARES]
     kept, surplus = [], []
     for passage, copies in zip(passages, earlier.tolist(), strict=True):
-        if copies < len(shares):
-            kept.append(replace(passage, score=passage.score * shares[copies]))
+        if copies < FREE_COPIES:
+            kept.append(passage)
+        elif copies < FREE_COPIES + len(SHARES):
+            kept.append(replace(passage, score=passage.score * SHARES[copies - FREE_COPIES]))
         else:
             surplus.append(replace(passage, score=0.0))
     return sorted(kept, key=lambda passage: -passage.score), surplus

@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from citewell.errors import CitewellError, Unavailable
 from index.folder import IndexFolder
+from index.heap import release_freed_memory
 from index.replica import Replica, Surroundings, View
 from index.sources import Source
 
@@ -134,6 +135,7 @@ class Follower:
             # A failure here, such as the folder being deleted, is met again and mended by the next write.
             with suppress(ValueError):
                 self._replica.rest()
+            release_freed_memory()
         with self._state:
             if self._unloading or self._stop.is_set():
                 self._discard()

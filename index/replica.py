@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-# More new vectors than this are coded by the builder as they come from Postgres, and never held in memory.
-STREAMED_FROM = 250_000
+# New vectors of more bytes than this are coded by the builder as they come, and never held in memory.
+STREAMED_BYTES = 200_000_000
 # After a segment could not be written, as on a full disk.
 RETRY_SECONDS = 60
 # What an open collection costs however small: a thread and the maps of its files.
@@ -71,7 +71,7 @@ class Replica:
         self._change, self._catalog, self._faiss = 0, Catalog(), self._empty_faiss()
         self._unfetched = NO_IDS
         # Those that the builder is fetching.
-        self._streamed = NO_IDS
+        self._streamed, self._streamed_from = NO_IDS, STREAMED_BYTES // (2 * self._dimensions)
         self._rebuild: Rebuild | None = None
         self._build_after = 0.0
         self._graph: Future[bool] | None = None
@@ -130,7 +130,7 @@ class Replica:
 
     def fetch_vectors(self) -> None:
         """Unless there are enough for the builder. A chunk with no vector yet is named by a later change."""
-        if self._faiss and not len(self._streamed) and len(self._unfetched) <= STREAMED_FROM:
+        if self._faiss and not len(self._streamed) and len(self._unfetched) <= self._streamed_from:
             busy = self._rebuild.old if self._rebuild else ()
             for found in sources.vectors_in_batches(self._around.database, self._unfetched, self._dimensions):
                 self._faiss = self._faiss.adding(*found, busy=busy)
@@ -190,7 +190,7 @@ class Replica:
         from index.vectors.faiss_index import MAX_SEGMENT
 
         served = self._catalog.everything
-        if len(self._unfetched) > STREAMED_FROM:
+        if len(self._unfetched) > self._streamed_from:
             self._streamed, self._unfetched = np.split(self._unfetched, [MAX_SEGMENT])
             parts = sources.vectors_in_batches(self._around.database, self._streamed, self._dimensions)
             return Rebuild(self._around.builder, self.folder, parts, ())

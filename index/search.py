@@ -4,8 +4,9 @@ import copy
 import logging
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -21,14 +22,15 @@ from citewell.store.database import Database
 from citewell.store.generations import Recipe
 from citewell.store.passages import read_passages
 from citewell.text.glossary import Glossary
-from citewell.turns import Turns
 from index import sources
-from index.candidates import Probe, Target, gather
+from index.candidates import Probe, Target, gather, match
+from index.cores import Cores, usable_cores
 from index.duplicates import discounted
 from index.embedder import embedder_for
 from index.followers import Followers
 from index.fusion import DEPTH, Pool, fuse
 from index.glossaries import Glossaries, expanded
+from index.keyword.bm25 import Matches
 from index.probes import Prober, Searched
 from index.reranker import RERANK_DEPTH, load_reranker, reranked
 from index.scopes import Scopes, narrowing
@@ -39,8 +41,6 @@ log = logging.getLogger(__name__)
 
 # When copies or one long document use up the candidates, the indexes are asked once more, for this many.
 DEEP = 1000
-# More searches than this at once only fight over the GIL: 32 finish a quarter fewer a second than 4 do.
-AT_ONCE = 4
 # Read beyond the page at first, so that a copy or two that sink don't cost a second trip to Postgres.
 SPARE = 2
 # A search starts again if a document's chunks are replaced under it, or that document would be missing.
@@ -78,7 +78,7 @@ class Searcher:
         # Fusion's matrices are small. BLAS's threads would spin after each, and keep a whole core busy.
         threadpool_limits(1, "blas")
         self._settings, self._database = settings, database
-        self._turns = Turns(AT_ONCE, share=AT_ONCE - 1)
+        self._cores = Cores(settings.threads or usable_cores())
         self._scopes = Scopes(database)
         self._glossaries = Glossaries(database)
         self._prober = Prober(settings, database)
@@ -105,9 +105,12 @@ class Searcher:
                 glossaries = self._glossaries.of(each.source for each in views)
                 query = expanded(self._settled(query, views), glossaries)
                 wanted = replace(query, k=max(query.k, RERANK_DEPTH)) if query.rerank else query
-                with self._turns.take():
+                with self._cores.turn():
+                    matching = partial(match, [each.view for each in views], selections, query, watch=watch)
+                    first = partial(matching, DEPTH)
+                    early = self._cores.aside(first) if query.mode == "hybrid" else first
                     targets, notices = self._targets(views, selections, query, watch)
-                    pool, page = self._page(caller, targets, wanted, watch)
+                    pool, page = self._page(caller, targets, (early, partial(matching, DEEP)), wanted, watch)
                 if not page.is_overtaken:
                     break
             passages = page.passages
@@ -138,6 +141,7 @@ class Searcher:
 
     def close(self) -> None:
         self._followers.close()
+        self._cores.close()
 
     def _visible(
         self, caller: Caller, collections: Sequence[str], query: Query, watch: Stopwatch
@@ -188,10 +192,15 @@ class Searcher:
         return list(map(Target, (each.view for each in views), selections, probes)), notices
 
     def _page(
-        self, caller: Caller, targets: Sequence[Target], query: Query, watch: Stopwatch
+        self,
+        caller: Caller,
+        targets: Sequence[Target],
+        matchings: Sequence[Callable[[], list[Matches]]],
+        query: Query,
+        watch: Stopwatch,
     ) -> tuple[Pool, _Page]:
-        for depth in (DEPTH, DEEP):
-            pool, more = gather(targets, query, depth, watch)
+        for depth, matching in zip((DEPTH, DEEP), matchings, strict=True):
+            pool, more = gather(targets, matching, query, depth, watch)
             page = self._read(caller, pool, query, watch)
             if page.is_full or not more:
                 break

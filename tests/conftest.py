@@ -19,6 +19,7 @@ from cli.stack.home import Home
 from cli.stack.postgres import prepare_postgres
 from cli.stack.supervisor import Supervisor
 from cli.stack.valkey import prepare_valkey
+from index.heap import release_freed_memory
 from index.inference import loading
 from tests.local_stack import Stack, temporary_home
 from tests.scripted_llm import Reply, ScriptedLLM
@@ -53,7 +54,7 @@ def unloaded_models():
     if loading._load.cache_info().currsize and psutil.Process().memory_info().rss > MOST_BYTES_KEPT:
         loading._load.cache_clear()
         gc.collect()
-        loading._release_freed_memory()
+        release_freed_memory()
 
 
 @pytest.fixture

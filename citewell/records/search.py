@@ -11,7 +11,7 @@ KEYWORD_BACKEND = "tantivy"
 
 @dataclass(frozen=True, kw_only=True)
 class Query:
-    """What to look for, and among which documents. `exact` compares every vector, with no graph.
+    """What to look for, and among which documents. `exact` compares every vector, with no approximation.
 
     A `mode` or `rerank` of None is the collections' own. With `cosines`, keyword hits have that score too.
     """

@@ -6,6 +6,7 @@ inside Postgres, so a query that forgets it still returns nothing forbidden.
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 
 from psycopg import sql
 
@@ -13,6 +14,7 @@ from citewell.principals import EVERYONE
 from citewell.records.users import Scope
 
 ALL_SCOPES: tuple[Scope, ...] = ("read", "write", "admin")
+REMEMBERED_CALLERS = 1024
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,12 @@ def readable(caller: Caller) -> Readable:
     """What the caller may read."""
     if caller.admin:
         return Readable(*[sql.SQL("true")] * 4)
+    return _readable(Caller(caller.id, caller.name, tuple(caller.groups)))
+
+
+@lru_cache(REMEMBERED_CALLERS)
+def _readable(caller: Caller) -> Readable:
+    """As plain text, since composing the conditions again would take longer than a search's queries do."""
     who = {"id": caller.id, "principals": caller.sql_principals}
     collection = sql.SQL("(c.owner_id = {id} OR (c.readers || c.writers) && {principals}::text[])").format(
         **who
@@ -77,9 +85,10 @@ def readable(caller: Caller) -> Readable:
                SELECT {} FROM versions v WHERE v.document_key = d.key AND v.number = d.serving_version
            ) IS TRUE ELSE {} END"""
     ).format(version, listed)
-    return Readable(
-        collections=collection,
-        documents=sql.SQL("({} AND {})").format(collection, served),
-        latest=sql.SQL("({} AND {} AND {})").format(collection, listed, served),
-        versions=sql.SQL("({} AND {})").format(collection, version),
+    conditions = (
+        collection,
+        sql.SQL("({} AND {})").format(collection, served),
+        sql.SQL("({} AND {} AND {})").format(collection, listed, served),
+        sql.SQL("({} AND {})").format(collection, version),
     )
+    return Readable(*(sql.SQL(condition.as_string()) for condition in conditions))

@@ -1,6 +1,5 @@
 """Turns a name into a running model: downloaded once, exported once, and loaded once in each process."""
 
-import ctypes
 import functools
 import hashlib
 import json
@@ -19,6 +18,8 @@ from filelock import FileLock
 
 from citewell.errors import Unavailable
 from citewell.settings.inference import InferenceSettings
+from index.cores import usable_cores
+from index.heap import release_freed_memory
 from index.inference import cuda
 from index.inference.model import Model, Task, first_line, plain_tokenizer
 from index.inference.weights import Weights, download_weights, local_weights
@@ -46,7 +47,9 @@ class Prepared:
 def load_model(name: str, task: Task, settings: InferenceSettings, *, int8: bool = False) -> Model:
     """Give this process's one copy of the model. `int8` is a wish, granted where the output holds."""
     with _loading[name, task]:
-        return _load(name, task, int8, settings.cache_dir, settings.runtime, settings.threads or _cores())
+        return _load(
+            name, task, int8, settings.cache_dir, settings.runtime, settings.threads or usable_cores()
+        )
 
 
 def prepare_model(name: str, task: Task, settings: InferenceSettings, *, int8: bool = False) -> Prepared:
@@ -76,14 +79,8 @@ def _load(name: str, task: Task, int8: bool, cache_dir: Path, runtime: str, thre
     model = _on_onnx(prepared, export, task, threads) if export else _on_torch(prepared, task, threads)
     if model.notice:
         log.warning(model.notice)
-    _release_freed_memory()
+    release_freed_memory()  # Loading makes passing copies of the weights.
     return model
-
-
-def _release_freed_memory() -> None:
-    """Loading makes passing copies of the weights, and glibc keeps their pages until it is told not to."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
 
 
 def _on_onnx(prepared: Prepared, export: Path, task: Task, threads: int) -> Model:
@@ -185,7 +182,3 @@ def _export(name: str, weights: Weights, task: Task, precision: str, target: Pat
 
 def _unusable(name: str, task: Task, cause: str) -> Unavailable:
     return Unavailable(f"The model {name!r} cannot be loaded to {task}: {cause}", code="model_unavailable")
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1

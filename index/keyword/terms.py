@@ -29,7 +29,7 @@ _HAN = regex.compile(r"\p{Han}")
 _LETTER = regex.compile(r"\X")
 # The article, alone or after a conjunction or preposition, is written as part of an Arabic noun.
 _ARABIC_ARTICLE = regex.compile(r"\b(?:[وفبك]?ال|لل)(?=\p{Arabic}{2})")
-_DASHES = str.maketrans(dict.fromkeys("‐‑‒–−", "-"))
+_DASHES = re.compile("[‐‑‒–−]")
 _JOINED = re.compile(r"(?<![a-z0-9_])[a-z0-9_]++(?:(?:[-./+#]|::?)[a-z0-9_]++)*+")
 _CODE_LIKE = re.compile(r"[0-9_]|[a-z]{2}(?:\.|::)[a-z]{2}")
 # What sets a name apart from its path, owner, label or extension. A dot between digits is part of a number.
@@ -66,15 +66,15 @@ def fold(text: str) -> str:
     if text.isascii():
         return text.lower()
     plain = _OPTIONAL.sub("", unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold()))
-    return unicodedata.normalize("NFC", plain).translate(_DASHES)
+    return _DASHES.sub("-", unicodedata.normalize("NFC", plain))
 
 
 def words(folded: str) -> str:
     """The words, in order, with spaces between. An unspaced script gives overlapping pairs of letters."""
     if folded.isascii():
         return folded.translate(_ASCII_NOT_WORD)
-    spaced: str = _UNSPACED.sub(_pairs, _ARABIC_ARTICLE.sub("", _NOT_WORD.sub(" ", folded)))
-    return spaced
+    spaced: str = _NOT_WORD.sub(" ", folded)
+    return spaced if spaced.isascii() else _UNSPACED.sub(_pairs, _ARABIC_ARTICLE.sub("", spaced))
 
 
 def accented_words(text: str) -> str:

@@ -241,7 +241,7 @@ def test_a_large_collection_is_coded_as_it_is_read_and_a_full_disk_only_delays_t
     shutil.rmtree(library.settings.home / "indexes")
     for name, value in {
         "sources.BATCH": 8,
-        "replica.STREAMED_FROM": 10,
+        "replica.STREAMED_BYTES": 10 * 2 * 384,
         "replica.RETRY_SECONDS": 0,
         "vectors.faiss_index.CODED_FROM": 16,
         "vectors.faiss_index.MAX_SEGMENT": 24,
