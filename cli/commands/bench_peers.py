@@ -29,7 +29,7 @@ def peers(
     sample: SampleOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Score Citewell, txtai and LlamaIndex on pgvector on the same sets, with the same vectors."""
+    """Score Citewell, LanceDB, txtai and LlamaIndex on pgvector on the same sets, with the same vectors."""
     from citewell.store.database import Database
     from evals.retrieval import peers as others
     from evals.retrieval import trec
@@ -46,7 +46,11 @@ def peers(
             figures.setdefault("Citewell", {})[name] = {METRIC: fmean(ours)}
             err.print(plain(f"Running the peers on {name}.", "dim"))
             corpus = others.embedded_corpus(read_corpus(folder), collection, database, settings)
-            systems = {"txtai": others.txtai(corpus), "LlamaIndex": others.llama_index(corpus, database_url)}
+            systems = {
+                "LanceDB": others.lance_db(corpus),
+                "txtai": others.txtai(corpus),
+                "LlamaIndex": others.llama_index(corpus, database_url),
+            }
             for system, opened in systems.items():
                 with opened as search:
                     theirs = [trec.score(case, search(case.question))[METRIC] for case in cases]

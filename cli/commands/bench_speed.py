@@ -31,10 +31,19 @@ class Only(StrEnum):
     BULK = "bulk"
     SEARCH = "search"
     CLIENTS = "clients"
+    NARROWED = "narrowed"
+    MEMORY = "memory"
+    GPU = "gpu"
     CONTENTION = "contention"
+    LOADING = "loading"
     FAIRNESS = "fairness"
     ANSWERS = "answers"
     MODELS = "models"
+
+
+class Peer(StrEnum):
+    LANCEDB = "LanceDB"
+    LLAMA_INDEX = "LlamaIndex"
 
 
 def speed(
@@ -46,7 +55,10 @@ def speed(
     long: Annotated[int, typer.Option(min=1, help="How many long documents to upload.")] = 5,
     small: Annotated[int, typer.Option(min=1, help="How many small documents to upload.")] = 10_000,
     seconds: Annotated[float, typer.Option(min=0.1, help="How long `fairness` times each thing.")] = 10,
-    peer: Annotated[bool, typer.Option("--peer", help="Search with LlamaIndex too.")] = False,
+    peer: Annotated[bool, typer.Option("--peer", help="Search with LanceDB and LlamaIndex too.")] = False,
+    against: Annotated[
+        Peer | None, typer.Option(case_sensitive=False, help="Search with just this one of the peers too.")
+    ] = None,
     home: Annotated[
         Path | None, typer.Option(help="Keep the benchmark's stack here, so that a later run loads nothing.")
     ] = None,
@@ -54,16 +66,19 @@ def speed(
 ) -> None:
     """Time ingest, search and answers beside their baselines, on a stack apart from yours."""
     from evals.retrieval import peers
-    from evals.speed import answers, fairness, searches, uploads
+    from evals.speed import answers, contention, fairness, gpu, memory, searches, uploads
 
-    if peer:
-        peers.versions()
+    others = peers.versions(Peer if peer else [against] if against else [])
     parts = {
         Only.INGEST: partial(uploads.long_documents, count=long),
         Only.BULK: partial(uploads.small_documents, count=small),
-        Only.SEARCH: partial(searches.alone, size=chunks, peer=peer),
-        Only.CLIENTS: partial(searches.crowded, size=chunks),
-        Only.CONTENTION: partial(searches.during_ingest, size=chunks, documents=small),
+        Only.SEARCH: partial(searches.alone, size=chunks, peers=others),
+        Only.CLIENTS: partial(searches.crowded, size=chunks, peers=others),
+        Only.NARROWED: partial(searches.narrowed, size=chunks, peers=others),
+        Only.MEMORY: partial(memory.of_indexes, size=chunks),
+        Only.GPU: partial(gpu.against_cpu, size=chunks),
+        Only.CONTENTION: partial(contention.elsewhere, size=chunks, documents=small),
+        Only.LOADING: partial(contention.while_loading, size=chunks, documents=small),
         Only.FAIRNESS: partial(fairness.under_load, seconds=seconds),
         Only.ANSWERS: partial(answers.whole),
         Only.MODELS: partial(answers.models),
@@ -76,7 +91,7 @@ def speed(
             if not as_json:
                 print_table(_table(measured[name]))
     if as_json:
-        print_json({"cores": os.cpu_count(), "parts": measured})
+        print_json({"cores": os.cpu_count(), "peers": others, "parts": measured})
 
 
 @contextmanager

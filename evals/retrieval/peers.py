@@ -1,16 +1,18 @@
-"""The same judged set through txtai and through LlamaIndex on pgvector, each set up as its own guide shows.
+"""The same judged set through LanceDB, txtai, and LlamaIndex on pgvector, each set up as its guide shows.
 
-Both get whole documents and Citewell's own vectors, so that only the searching differs.
+All get whole documents and Citewell's own vectors, so that only the searching differs.
 """
 
 # The peers are an optional group, so the type checker may not find them.
 # mypy: disable-error-code="import-not-found, import-untyped"
 
 import importlib.metadata
+import tempfile
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,12 +23,14 @@ from psycopg.conninfo import conninfo_to_dict
 from citewell.errors import Unavailable
 from citewell.settings import Settings
 from citewell.store.database import Database
+from evals.retrieval import lance
 from evals.retrieval.judged import Entry
 from evals.retrieval.trec import DEPTH
 from index import sources
 from index.embedder import Vectors, embedder_for
 
 PACKAGES = {
+    "LanceDB": "lancedb",
     "txtai": "txtai",
     "LlamaIndex": "llama-index-core",
     "its store": "llama-index-vector-stores-postgres",
@@ -38,9 +42,9 @@ Search = Callable[[str], list[str]]
 EmbedQuery = Callable[[str], Vectors]
 
 
-def versions() -> dict[str, str]:
+def versions(names: Iterable[str] = PACKAGES) -> dict[str, str]:
     try:
-        return {name: importlib.metadata.version(package) for name, package in PACKAGES.items()}
+        return {name: importlib.metadata.version(PACKAGES[name]) for name in names}
     except importlib.metadata.PackageNotFoundError as error:
         raise Unavailable(
             f"{error.name} is not installed. Add the peers with `./run setup --peers`.",
@@ -80,6 +84,14 @@ def embedded_corpus(
     vectors = np.stack([sums[name] / np.linalg.norm(sums[name]) for name in texts])
     embedder = embedder_for(source.generation.recipe, settings)
     return Corpus(list(texts), list(texts.values()), vectors, embedder.embed_query)
+
+
+@contextmanager
+def lance_db(corpus: Corpus) -> Iterator[Search]:
+    with tempfile.TemporaryDirectory() as folder:
+        table = lance.build(Path(folder), iter([lance.rows(0, corpus.texts, corpus.vectors)]))
+        search = lance.hybrid_search(table, corpus.embed_query, DEPTH, lance.Effort(2 * EF_SEARCH, 2))
+        yield lambda query: [corpus.names[hit["number"]] for hit in search(query)]
 
 
 @contextmanager

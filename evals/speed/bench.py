@@ -27,7 +27,7 @@ POLL_SECONDS = 0.2
 class Figure:
     name: str
     value: float
-    unit: Literal["s", "ms", "/s", "times", "GB", ""]
+    unit: Literal["s", "ms", "/s", "times", "GB", "GB/s", ""]
 
     def __str__(self) -> str:
         return f"{self.value:,.0f} {self.unit}" if self.value >= 100 else f"{self.value:.3g} {self.unit}"
@@ -66,6 +66,10 @@ class Bench:
             yield name
         finally:
             self.admin.delete_collection(name)
+
+    def new_key(self, group: str) -> str:
+        """The key of a new user in that group."""
+        return self.admin.create_user(f"reader-{uuid.uuid4().hex}", groups=[group]).key
 
     def await_status(self, collection: str, *, past: Sequence[str]) -> None:
         """Return once no document has any of these statuses."""

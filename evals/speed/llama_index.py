@@ -44,7 +44,7 @@ def _fill(bench: Bench, schema: str, size: int) -> None:
             return
         bench.say(f"Loading {size:,} chunks for LlamaIndex.")
         rows = sql.SQL("COPY {} (node_id, text, metadata_, embedding) FROM STDIN (FORMAT BINARY)")
-        for batch in mixtures(bench, size):
+        for batch in mixtures(bench.database, size):
             with connection.cursor().copy(rows.format(table)) as copy:
                 copy.set_types(["text", "text", "text", "vector"])
                 for text, vector in zip(batch.texts, batch.vectors, strict=True):

@@ -1,143 +1,132 @@
-"""Hybrid search over HTTP as an ordinary reader: alone, after a restart, in a crowd, and during an ingest."""
+"""Hybrid search over HTTP as an ordinary reader, beside the peers: alone, in a crowd, and narrowed."""
 
-import itertools
 import time
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
-from statistics import fmean
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
 
-import httpx2
-
-from citewell.client import collection_path
 from citewell.errors import Unavailable
-from evals.speed import llama_index
-from evals.speed.bench import POLL_SECONDS, Bench, Figure, Part, milliseconds, stages, timed
-from evals.speed.mixing import mixed_collection
-from evals.speed.uploads import small_records
+from evals.speed import lance_db, llama_index, recall
+from evals.speed.bench import POLL_SECONDS, Bench, Figure, Part, milliseconds, stages
+from evals.speed.mixing import FEW, MOST, ONE_SHELF, mixed_collection
+from evals.speed.systems import Search, latencies, over_http, throughputs
 
-WARMING_QUERIES = 10
-RECALL_QUERIES = 100
+LANCEDB, LLAMA_INDEX = "LanceDB", "LlamaIndex"
 CLIENTS = 32
+# LanceDB's threads share an interpreter, so it is also tried with fewer, and its better figure counts.
+FEWER_CLIENTS = 8
+WARMING_QUERIES = 25
 # An API process that builds an index keeps a core busy, and one that only polls uses a hundredth of it.
 IDLE_PERCENT = 5
-IDLE_SECONDS = 6
-BUILD_SECONDS = 3600
+IDLE_SECONDS = 1
+BUILD_SECONDS = 4 * 3600
 
 
-def alone(bench: Bench, size: int, *, peer: bool) -> Part:
-    collection = _settled(bench, size)
-    runs = [timed(bench.reader.search, collection, query) for query in bench.queries]
-    seconds = [elapsed for elapsed, _ in runs]
+def alone(bench: Bench, size: int, *, peers: Collection[str]) -> Part:
+    collection, true = settled(bench, size), recall.truth(bench, size)
+    found = recall.of_citewell(bench, collection, true, bench.reader_key)
+    lance = lance_db.tuned(bench, size, true, found) if LANCEDB in peers else None
+    with over_http(bench, collection, bench.reader_key) as search:
+        systems: dict[str, Search] = {"http": search, "client": partial(bench.reader.search, collection)}
+        runs = latencies(systems | ({LANCEDB: lance.search} if lance else {}), bench.queries)
+    ours = _milliseconds(runs["http"])
     figures = [
-        Figure("Median", milliseconds(seconds), "ms"),
-        Figure("95th percentile", milliseconds(seconds, 95), "ms"),
-        Figure("Vector recall@10", fmean(_recall(bench, collection)), ""),
-        Figure("API process", bench.api().memory_info().rss / 1e9, "GB"),
-        Figure("Restart to first search", _restart(bench, collection), "s"),
+        Figure("Median", ours, "ms"),
+        Figure("95th percentile", _milliseconds(runs["http"], 95), "ms"),
+        Figure("Median, through citewell.Client", _milliseconds(runs["client"]), "ms"),
+        Figure("Vector recall@10", found, ""),
     ]
-    if peer:
-        theirs = milliseconds(llama_index.latencies(bench, size))
-        figures += [
-            Figure("LlamaIndex, median", theirs, "ms"),
-            Figure("Speed-up", theirs / milliseconds(seconds), "times"),
-        ]
-    steps = stages(results.timings for _, results in runs)
-    return Part(f"Hybrid search, {size:,} chunks", figures, steps, f"Served by {runs[-1][1].backend}.")
+    if lance:
+        figures += _beside(LANCEDB, _milliseconds(runs[LANCEDB]), {"": ours})
+        figures.append(Figure("LanceDB's vector recall@10", lance.recall, ""))
+    if LLAMA_INDEX in peers:
+        figures += _beside(LLAMA_INDEX, milliseconds(llama_index.latencies(bench, size)), {"": ours})
+    steps = stages(reply["timings"] for _, reply in runs["http"])
+    note = f"Served by {runs['http'][-1][1]['backend']}. {lance.note if lance else ''}".strip()
+    return Part(f"Hybrid search, {size:,} chunks", figures, steps, note)
 
 
-def crowded(bench: Bench, size: int) -> Part:
-    path = collection_path(_settled(bench, size), "/search")
-    one, one_failed = _throughput(bench, path, 1)
-    many, many_failed = _throughput(bench, path, CLIENTS)
-    figures = [
-        Figure("One client", one, "/s"),
-        Figure(f"{CLIENTS} clients", many, "/s"),
-        Figure("Errors", one_failed + many_failed, ""),
-    ]
+def crowded(bench: Bench, size: int, *, peers: Collection[str]) -> Part:
+    collection, api = settled(bench, size), bench.api()
+    with over_http(bench, collection, bench.reader_key) as search:
+        systems = {"One client": (search, 1), f"{CLIENTS} clients": (search, CLIENTS)}
+        theirs = {}
+        if LANCEDB in peers:
+            true = recall.truth(bench, size)
+            found = recall.of_citewell(bench, collection, true, bench.reader_key)
+            lance = lance_db.tuned(bench, size, true, found).search
+            theirs = {f"LanceDB, {count} clients": (lance, count) for count in (FEWER_CLIENTS, CLIENTS)}
+        rates = throughputs(systems | theirs, bench.queries)
+        api.cpu_percent()
+        throughputs({"again": (search, CLIENTS)}, bench.queries)
+        cores = api.cpu_percent() / 100
+    figures = [Figure(name, rate, "/s") for name, rate in rates.items()]
+    if theirs:
+        best = max(rates[name] for name in theirs)
+        figures.append(Figure("Speed-up over LanceDB", rates[f"{CLIENTS} clients"] / best, "times"))
+    figures.append(Figure("Cores that the API process kept busy", cores, ""))
     return Part(f"Searches at once, {size:,} chunks", figures)
 
 
-def during_ingest(bench: Bench, size: int, documents: int) -> Part:
-    collection = _settled(bench, size)
-    idle = _latencies(bench, collection, bench.queries)
-    with bench.empty_collection() as bulk, bench.empty_collection() as other:
-        bench.admin.upload_records(bulk, itertools.islice(small_records(bench.corpus), documents))
-        busy = _latencies(bench, collection, bench.queries)
-        small, _ = timed(
-            lambda: bench.admin.wait(bench.admin.upload(other, bench.corpus[-1].text.encode(), name="a.txt"))
-        )
-        left = bench.admin.collection(bulk).counts.unfinished
-    figures = [
-        Figure("95th percentile, idle", milliseconds(idle, 95), "ms"),
-        Figure("95th percentile, during the ingest", milliseconds(busy, 95), "ms"),
-        Figure("Slow-down", milliseconds(busy, 95) / milliseconds(idle, 95), "times"),
-        Figure("A small upload, to ready", small, "s"),
-        Figure("Bulk documents still waiting then", left, ""),
-    ]
-    note = "" if left else "The ingest ended first, so these figures are too good. Raise --small."
-    return Part(f"Search of {size:,} chunks during a bulk ingest", figures, note=note)
+def narrowed(bench: Bench, size: int, *, peers: Collection[str]) -> Part:
+    """The filter and the access rule leave the same hundredth of the documents."""
+    collection, true = settled(bench, size), recall.truth(bench, size, one_shelf=True)
+    few, most = bench.new_key(FEW), bench.new_key(MOST)
+    recalls = {
+        "filter": recall.of_citewell(bench, collection, true, bench.reader_key, filter=ONE_SHELF),
+        "access rule": recall.of_citewell(bench, collection, true, few),
+    }
+    lance = None
+    if LANCEDB in peers:
+        lance = lance_db.tuned(bench, size, true, min(recalls.values()), one_shelf=True)
+    with (
+        over_http(bench, collection, bench.reader_key, filter=ONE_SHELF) as filtered,
+        over_http(bench, collection, few) as ruled,
+        over_http(bench, collection, most) as hiding,
+    ):
+        systems = {"filter": filtered, "access rule": ruled, "hiding": hiding}
+        runs = latencies(systems | ({LANCEDB: lance.search} if lance else {}), bench.queries)
+    medians = {name: _milliseconds(each) for name, each in runs.items()}
+    figures = [Figure(f"Median, {name}", medians[name], "ms") for name in recalls]
+    figures += [Figure(f"Vector recall@10, {name}", found, "") for name, found in recalls.items()]
+    figures.append(Figure("Median, with only 1% hidden", medians["hiding"], "ms"))
+    if lance:
+        figures += _beside(LANCEDB, medians[LANCEDB], {f", {name}": medians[name] for name in recalls})
+        figures.append(Figure("LanceDB's vector recall@10", lance.recall, ""))
+    steps = stages(reply["timings"] for _, reply in runs["access rule"])
+    return Part(f"Hybrid search of 1% of {size:,} chunks", figures, steps, lance.note if lance else "")
 
 
-def _settled(bench: Bench, size: int) -> str:
-    """The collection, once its indexes are built and saved."""
+def settled(bench: Bench, size: int) -> str:
+    """The collection, once its indexes are built."""
     collection = mixed_collection(bench, size)
     bench.say("Waiting for the indexes.")
-    _await_search(bench, collection)
+    await_search(bench, collection)
     api = bench.api()
     while api.cpu_percent(IDLE_SECONDS) > IDLE_PERCENT:
         pass
-    _latencies(bench, collection, bench.queries[:WARMING_QUERIES])
+    for query in bench.queries[-WARMING_QUERIES:]:
+        bench.reader.search(collection, query)
     return collection
 
 
-def _await_search(bench: Bench, collection: str) -> None:
-    """Until the backend that the settings name serves it, not a stand-in."""
+def await_search(bench: Bench, collection: str) -> None:
+    """Until the backend that the settings name serves it. A search of no document costs a stand-in little."""
     deadline = time.monotonic() + BUILD_SECONDS
     while time.monotonic() < deadline:
         with suppress(Unavailable):
-            results = bench.reader.search(collection, bench.queries[0])
+            results = bench.reader.search(collection, "ready", document_ids=[])
             if not any("still loading" in notice for notice in results.notices):
                 return
         time.sleep(POLL_SECONDS)
     raise Unavailable(f"{collection} still cannot be searched. See the logs in {bench.settings.home}.")
 
 
-def _latencies(bench: Bench, collection: str, queries: Sequence[str]) -> list[float]:
-    return [timed(bench.reader.search, collection, query)[0] for query in queries]
+def _milliseconds(runs: Sequence[tuple[float, Any]], percentile: float = 50) -> float:
+    return milliseconds([seconds for seconds, _ in runs], percentile)
 
 
-def _recall(bench: Bench, collection: str) -> list[float]:
-    def top(query: str, *, exact: bool) -> set[tuple[str, int]]:
-        hits = bench.reader.search(collection, query, mode="vector", exact=exact).hits
-        return {(hit.document_id, hit.start) for hit in hits}
-
-    pairs = ((top(query, exact=False), top(query, exact=True)) for query in bench.queries[:RECALL_QUERIES])
-    return [len(found & true) / len(true) for found, true in pairs]
-
-
-def _restart(bench: Bench, collection: str) -> float:
-    """From SIGTERM to the API process, through the supervisor's starting another, to its first search."""
-    began, old = time.perf_counter(), bench.api()
-    old.terminate()
-    old.wait()
-    _await_search(bench, collection)
-    return time.perf_counter() - began
-
-
-def _throughput(bench: Bench, path: str, clients: int) -> tuple[float, int]:
-    """Searches a second, and how many failed. Nothing is tried again, so a 429 counts as a failure."""
-    queries = [*bench.queries, *bench.queries]
-
-    def connect() -> httpx2.Client:
-        headers = {"Authorization": f"Bearer {bench.reader_key}"}
-        return httpx2.Client(base_url=bench.reader.url, headers=headers, timeout=None, trust_env=False)
-
-    def failures(http: httpx2.Client, own: Sequence[str]) -> int:
-        return sum(not http.post(path, json={"query": query}).is_success for query in own)
-
-    with ExitStack() as stack, ThreadPoolExecutor(clients) as pool:
-        connections = [stack.enter_context(connect()) for _ in range(clients)]
-        shares = [queries[number::clients] for number in range(clients)]
-        seconds, failed = timed(lambda: sum(pool.map(failures, connections, shares)))
-    return len(queries) / seconds, failed
+def _beside(peer: str, theirs: float, ours: Mapping[str, float]) -> list[Figure]:
+    speed_ups = [Figure(f"Speed-up over {peer}{case}", theirs / own, "times") for case, own in ours.items()]
+    return [Figure(f"{peer}, median", theirs, "ms"), *speed_ups]

@@ -8,6 +8,8 @@ from collections.abc import Iterator, Sequence
 from citewell.errors import CitewellError
 from evals.retrieval.judged import Entry
 from evals.speed.bench import Bench, Figure, Part, timed
+from index.embedder import load_embedder
+from ingest.chunks import embedded_input
 
 ENTRIES_PER_DOCUMENT = 100
 SMALL_DOCUMENT_WORDS = 40
@@ -31,14 +33,19 @@ def long_documents(bench: Bench, count: int) -> Part:
         parsed = time.perf_counter()
         bench.await_ready(collection)
         ready = time.perf_counter()
-        texts = _chunk_texts(bench, collection)
+        texts, inputs = _chunk_texts(bench, collection)
     model = SentenceTransformer(bench.settings.embedding_model)
     model.encode(texts[:8])
     bare, _ = timed(model.encode, texts)
+    embedder = load_embedder(bench.settings.embedding_model, bench.settings)
+    embedder.embed_passages(texts[:8])
+    alone, _ = timed(embedder.embed_passages, inputs)
     figures = [
         Figure("Upload to ready", ready - began, "s"),
         Figure("Bare SentenceTransformer.encode", bare, "s"),
         Figure("Speed-up", bare / (ready - began), "times"),
+        Figure("Citewell's embedder alone", alone, "s"),
+        Figure("Its share of the time to ready", alone / (ready - began), ""),
         Figure("Chunks", len(texts) / (ready - began), "/s"),
     ]
     steps = {"upload": stored - began, "parse": parsed - stored, "embed": ready - parsed}
@@ -80,11 +87,12 @@ def _markdown(entries: Sequence[Entry]) -> bytes:
     return "\n\n".join(f"## {entry.title or entry.id}\n\n{entry.text}" for entry in entries).encode()
 
 
-def _chunk_texts(bench: Bench, collection: str) -> list[str]:
+def _chunk_texts(bench: Bench, collection: str) -> tuple[list[str], list[str]]:
+    """Bare, and with the context that Citewell embeds them with."""
     with bench.database.system() as connection:
         rows = connection.execute(
-            """SELECT k.text FROM chunks k JOIN generations g ON g.id = k.generation_id
+            """SELECT k.context, k.text FROM chunks k JOIN generations g ON g.id = k.generation_id
                JOIN collections c ON c.id = g.collection_id WHERE c.name = %s ORDER BY k.id""",
             (collection,),
-        )
-        return [row.text for row in rows]
+        ).fetchall()
+    return [row.text for row in rows], [embedded_input(*row) for row in rows]

@@ -13,6 +13,8 @@ from hypothesis import strategies as st
 
 from citewell.store import generations
 from citewell.store.database import Database
+from evals.speed.gpu import compared
+from evals.speed.recall import Truth
 from index.selection import Catalog
 from index.vectors import coded, faiss_index, gpu, postgres
 from index.vectors.coded import Coded
@@ -294,6 +296,15 @@ def test_a_gpu_that_runs_out_of_memory_hands_back_to_the_cpu_and_says_so(segment
         assert recall(index, EVERYTHING) >= 0.98
         assert index.backend == "faiss"
         assert "out of memory" in device.notice
+
+
+def test_the_benchmark_compares_a_device_with_the_cpu_and_with_its_bandwidth(tmp_path):
+    truth = Truth(list(map(str, QUERIES)), QUERIES, np.argsort(-QUERIES @ VECTORS.T)[:, :10] + 1)
+    measured = compared(LocalDevice(faiss.IndexFlatIP), 1e9, tmp_path, [(IDS, VECTORS)], truth)
+    figures = {figure.name: figure.value for figure in measured}
+    assert min(figures["CPU, recall@10"], figures["GPU, recall@10"]) >= 0.97
+    share = VECTORS.nbytes / 2 / figures["GPU, median"] / 1e6
+    assert figures["The share of it that one search reaches"] == pytest.approx(share)
 
 
 def test_a_gpu_that_disagrees_with_the_cpu_is_not_used():
