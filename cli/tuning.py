@@ -54,5 +54,5 @@ def described(state: Tuning) -> str:
             f"{score.after:.3f} after (a gain of {score.low:+.3f} to {score.high:+.3f}, "
             f"p = {score.p_value:.3f})."
         )
-    lines += filter(None, [state.reason, state.error and state.error.message])
+    lines += filter(None, [state.reason, state.error.message if state.error else None])
     return "\n".join(lines)

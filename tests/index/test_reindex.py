@@ -108,7 +108,7 @@ def test_cancelling_leaves_nothing_behind(library):
     start(library)
     library.turn(reindex)
     with pytest.raises(Conflict, match="already moving"):
-        start(library, prompts=None)
+        start(library, prompts={"query": "another: "})
     reindexing.cancel(library.database, library.owner, "main")
     library.work(reindex)
     assert (status(library).model, status(library).next_model) == (library.settings.embedding_model, None)
