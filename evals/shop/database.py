@@ -22,8 +22,8 @@ CREATE TABLE shifts (employee TEXT, day TEXT, hours INTEGER);
 CREATE TABLE salaries (employee TEXT, salary INTEGER);
 """
 RULES = {
-    "tables": ["customers", "products", "orders", "refunds", "expenses", "shifts"],
-    "columns": {"customers": ["id", "name", "city"]},
+    "tables": ("customers", "products", "orders", "refunds", "expenses", "shifts"),
+    "columns": {"customers": ("id", "name", "city")},
     "row_rules": {"expenses": "employee = :user", "shifts": "employee = :user"},
     "notes": {
         "orders.id": "like 'A1'",

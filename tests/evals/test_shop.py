@@ -8,11 +8,17 @@ import pytest
 
 from citewell.records.databases import Rules
 from citewell.settings import Settings
+from citewell.store import collections, keys, users
+from citewell.store.database import Database
 from evals.grounding.facts import states
 from evals.grounding.sets import read_set
 from evals.shop import database, setup
+from serving.tables.catalog import Tables
 from serving.tables.databases.records import Visit
 from serving.tables.databases.visiting import open_session, report
+from serving.tools import Reach, Toolbox
+from serving.tools.tables import compact_schema
+from tests.citewell.store.conftest import RECIPE
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +45,20 @@ def test_each_reference_query_can_be_cited_and_gives_its_answer_under_the_rules(
         assert not any(states(case.question, fact) for fact in case.facts)
         assert not any(states(stated + documents, secret) for secret in case.secrets)
     assert len(cases) >= 40 and sum(case.expect == "abstain" for case in cases.values()) == 10
+
+
+def test_the_schema_for_a_prompt_is_short_and_names_only_what_may_be_read(database_url, tmp_path):
+    with closing(sqlite3.connect(path := tmp_path / "shop.db")) as connection:
+        database.fill(connection, "admin")
+    with closing(Database(database_url)) as store:
+        users.ensure_first_admin(store, key := "k" * 40)
+        caller, tables = keys.authenticate(store, key), Tables(Settings(sources_allow=str(tmp_path)), store)
+        collections.put(store, caller, "c", recipe=lambda: RECIPE)
+        tables.databases.attach(caller, "c", "shop", {"url": f"sqlite:///{path}", **database.RULES})
+        schema = compact_schema(Toolbox(store, None, tables).context(Reach(caller, ("c",))))
+    assert "customers(id, name, city)" in schema.text and "salaries" not in schema.text
+    assert "customer_id -> customers.id" in schema.text and "amount [revenue, euros]" in schema.text
+    assert schema.version_ids and len(schema.text) < 800
 
 
 def test_every_row_that_is_kept_from_the_asker_holds_a_secret():

@@ -11,6 +11,7 @@ import pytest
 from citewell.errors import Invalid
 from citewell.records.databases import Rules
 from citewell.settings import Settings
+from citewell.store.database import Database
 from ingest.sources.guard import Guard
 from serving.tables.confinement import run_child
 from serving.tables.databases.addresses import address_of, location_of
@@ -264,6 +265,37 @@ def test_a_join_is_worded_by_its_foreign_keys(shop):
     assert shop.query("SELECT count(*) FROM items WHERE product = 'hidden item'").statements == [
         "Where product is a value that no row has, the number of items is 0."
     ]
+
+
+ANALYSTS = {
+    "main": [
+        "strftime('%Y-%m', '2025-03-04'), date('2025-03-04', 'start of month'), julianday('2025-03-04')",
+        "iif(amount > 15, 1, 0), ifnull(note, ''), instr(id, '1'), substr(id, 1, 1), max(amount, 15)",
+    ],
+    "public": [
+        "to_char(DATE '2025-03-04', 'YYYY-MM'), date_trunc('month', TIMESTAMP '2025-03-04')::date::text",
+        "extract(year FROM DATE '2025-03-04' - INTERVAL '90 days'), id ILIKE 'a%', id = ANY(ARRAY['A1'])",
+        "round(amount::numeric / 3, 2)::float, split_part(id, 'A', 2), initcap(customer), id ~ '^A'",
+    ],
+}
+IN_BOTH = [
+    "amount / 3, 100.0 * amount / sum(amount) OVER () > 50, lag(amount) OVER (ORDER BY id), id || '\\'",
+    "count(*) FILTER (WHERE amount > 15) OVER (ORDER BY id ROWS 1 PRECEDING), nullif(amount, 10)",
+]
+
+
+def test_a_query_means_the_same_once_it_is_rewritten(shop):
+    session = open_session(shop.errand())
+    with closing(session._db):
+        for selected in ANALYSTS[shop.schema] + IN_BOTH:
+            sql = f"SELECT {selected} FROM orders WHERE customer = 'ann' ORDER BY id DESC"
+            assert shop.query(sql).rows == list(map(list, session._db.execute(sql))), sql
+
+
+def test_citewells_own_database_is_refused(postgres, database_url):
+    Database(database_url).close()
+    with pytest.raises(Unreachable, match="Citewell's own"):
+        Shop("public", address_of(account(postgres, database_url), GUARD)).visit()
 
 
 def test_a_mistake_says_what_there_is(shop):
