@@ -150,7 +150,8 @@ class Catalog:
             return self
         kept = self._keeping(~replaced)
         places = kept.starts.searchsorted(by.starts)
-        return Catalog(*(np.insert(old, places, new) for old, new in zip(kept.runs, by.runs, strict=True)))
+        starts, stops, keys = np.insert(kept.runs, places, by.runs, axis=1)
+        return Catalog(starts, stops, keys)
 
     def differences(self, other: "Catalog") -> Ids:
         """The keys of the documents whose chunks are not the same in both."""

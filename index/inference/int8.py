@@ -174,7 +174,7 @@ class _Steps:
         return name
 
 
-def _product_by_token(steps: _Steps, x: str, rounded: ArrayLike, scale: Output, rows: Output) -> str:
+def _product_by_token(steps: _Steps, x: str, rounded: ArrayLike, scale: ArrayLike, rows: Output) -> str:
     """All tokens must share one zero point, so it is put where the samples' own mostly lie."""
     below, above = np.maximum(-rows.min(axis=1), 0), np.maximum(rows.max(axis=1), 1e-12)
     zero = np.uint8(np.clip(255 * np.median(below / (below + above)), 1, 254))

@@ -22,8 +22,10 @@ from index.selection import Ids, Mask, Selection, spelt_out
 
 @dataclass(frozen=True, eq=False)
 class Allowed:
-    """The rows of a segment that a selection admits. `edges` go from 0 to the number of rows, and the runs
-    between them are in turn left out and admitted."""
+    """The rows of a segment that a selection admits.
+
+    `edges` go from 0 to the number of rows, and the runs between them are in turn left out and admitted.
+    """
 
     edges: Ids
 
@@ -42,7 +44,7 @@ class Allowed:
         return spelt_out(self.edges[::2], self.edges[1::2])
 
     def admits(self, rows: Ids) -> Mask:
-        return self.edges.searchsorted(rows, "right") % 2 == 0
+        return ~(self.edges.searchsorted(rows, "right") & 1).astype(np.bool_)
 
     @cached_property
     def selector(self) -> Any:
