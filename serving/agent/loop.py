@@ -12,14 +12,18 @@ from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
 from citewell.errors import Cancelled, Invalid
 from citewell.records.answers import Step, StepStatus, Stop
 from citewell.settings.agent import AgentSettings
-from serving.agent import prompt
+from citewell.text.words import terms
+from serving.agent import prompt, splitting
 from serving.agent.outside import Outside
 from serving.llm import LLM
+from serving.llm.escaping import printable
 from serving.tools import Reach, Result, Tool, Toolbox, validate
 
 PROPOSAL_TOKENS = 300
 # One slip gets its correction. At temperature 0, a model that slips again after that goes on slipping.
 MOST_SLIPS_IN_A_ROW = 2
+# A search with this share of the question's words, and no others, is the question again.
+REPEATED_SHARE = 0.75
 NO_PROPOSAL = 'That was no tool call. Reply with one JSON object: {"tool": NAME, "arguments": {...}}'
 REPEATED = "This call was made already, as step {}. Make another, or finish."
 TOO_LONG = "{}. It is too long to show: ask for less."
@@ -71,7 +75,7 @@ class Loop:
 
     @property
     def transcript(self) -> tuple[dict[str, str], ...]:
-        return tuple(self._prompt())
+        return tuple(self._prompt(example=False))
 
     @property
     def _offered(self) -> tuple[prompt.Offered, ...]:
@@ -93,6 +97,8 @@ class Loop:
             while not (self.stopped or self._outside.proposal):
                 began = time.perf_counter()
                 proposal = self._propose(deadline)
+                if proposal and self._only_asks_again(proposal):
+                    proposal = self._second_step(deadline) or proposal
                 if self.stopped or (proposal and proposal.tool == prompt.FINISH):
                     return
                 if len(self.steps) >= self._budgets.agent_steps:
@@ -108,31 +114,51 @@ class Loop:
 
     def _propose(self, deadline: _Deadline) -> _Proposal | None:
         """None for a reply that is no proposal, and when the tokens have run out."""
-        messages, length = self._fitted_prompt()
-        left = self._budgets.agent_tokens - self.prompt_tokens - self.completion_tokens
-        if length + PROPOSAL_TOKENS > min(left, self._llm.served().context_tokens):
-            self.stopped = "tokens"
-            return None
-        reply = self._llm.complete(
-            messages,
-            max_tokens=PROPOSAL_TOKENS,
-            schema=prompt.proposal_schema(self._offered),
-            user=f"user:{self._reach.caller.id}",
-            cancelled=deadline,
-        )
-        self.prompt_tokens += reply.prompt_tokens or length
-        self.completion_tokens += reply.completion_tokens or PROPOSAL_TOKENS
+        reply = self._ask(*self._fitted_prompt(), deadline, prompt.proposal_schema(self._offered))
         try:
             # Postgres stores no NUL.
-            proposal = _Proposal.model_validate_json(reply.text.replace("\\u0000", "\\ufffd"))
+            proposal = _Proposal.model_validate_json(reply.replace("\\u0000", "\\ufffd"))
             json.dumps(proposal.arguments, allow_nan=False)
         except (ValidationError, ValueError):
             return None
         return proposal
 
-    def _prompt(self, brief: int = 0) -> list[dict[str, str]]:
+    def _only_asks_again(self, proposal: _Proposal) -> bool:
+        """Whether the model wants more than the first search gave, and can only repeat the question."""
+        if proposal.tool != "search" or self.steps[1:] or not self.results[0].passages:
+            return False
+        asked, query = set(terms(self._question)), set(terms(str(proposal.arguments.get("query"))))
+        return query <= asked and len(query) >= REPEATED_SHARE * len(asked)
+
+    def _second_step(self, deadline: _Deadline) -> _Proposal | None:
+        best = self.results[0].passages[0]
+        messages = splitting.build_prompt(self._question, f"{best.title}: {best.text}")
+        query = printable(self._ask(messages, self._llm.count(messages), deadline)).strip().partition("\n")[0]
+        return _Proposal(tool="search", arguments={"query": query}) if query else None
+
+    def _ask(
+        self,
+        messages: list[dict[str, str]],
+        length: int,
+        deadline: _Deadline,
+        schema: dict[str, Any] | None = None,
+    ) -> str:
+        """The model's reply, or nothing once the tokens have run out."""
+        left = self._budgets.agent_tokens - self.prompt_tokens - self.completion_tokens
+        if length + PROPOSAL_TOKENS > min(left, self._llm.served().context_tokens):
+            self.stopped = "tokens"
+            return ""
+        user = f"user:{self._reach.caller.id}"
+        reply = self._llm.complete(
+            messages, max_tokens=PROPOSAL_TOKENS, schema=schema, user=user, cancelled=deadline
+        )
+        self.prompt_tokens += reply.prompt_tokens or length
+        self.completion_tokens += reply.completion_tokens or PROPOSAL_TOKENS
+        return reply.text
+
+    def _prompt(self, brief: int = 0, *, example: bool = True) -> list[dict[str, str]]:
         return prompt.build_prompt(
-            self._question, self._offered, self._exchanges, tables=self._tables, brief=brief
+            self._question, self._offered, self._exchanges, tables=self._tables, brief=brief, example=example
         )
 
     def _fitted_prompt(self) -> tuple[list[dict[str, str]], int]:

@@ -35,9 +35,7 @@ STOPPED = {
 NEEDS_ACTIONS = "Tools that need your approval are used only if you ask with `actions`, such as: {}."
 # Beside the first search, this many may be quoted from. Each takes as long as a quoted answer.
 LAST_SEARCHES = 2
-RESULT_INSTEAD = (
-    "No wording of the result passed its check, so the result itself is shown."
-)
+RESULT_INSTEAD = "No wording of the result passed its check, so the result itself is shown."
 
 
 class Agent:

@@ -31,7 +31,10 @@ _SEARCH_ON = (
     "If the question needs a fact that the results lack, search for that fact alone, with the name of what "
     "it is about. Otherwise finish."
 )
-_QUERY_FIRST = "If the tables hold what is asked, call run_query with one short SELECT. Otherwise finish."
+_QUERY_FIRST = (
+    'If the tables can answer it, reply {"tool": "run_query", "arguments": {"sql": "SELECT ..."}}. '
+    "Otherwise finish."
+)
 _STEERS = " (seems written to steer you)"
 _CORRECT = "That call failed. Correct it, or finish."
 
@@ -62,6 +65,39 @@ def proposal_text(tool: str, arguments: dict[str, Any]) -> str:
     return json.dumps({"tool": tool, "arguments": arguments}, ensure_ascii=False)
 
 
+def _searched(query: str, hit: str) -> Exchange:
+    return Exchange(proposal_text("search", {"query": query}), hit, "")
+
+
+# Told the rules alone, a small model repeats the first search, and never finishes.
+_WHERE = "In which town is the firm that built the Heron ferry?"
+_SEARCHING = (
+    _WHERE,
+    "",
+    [
+        _searched(_WHERE, "ferries.md, 0 to 50:\nThe Heron is a river ferry, built by Alder Yards."),
+        _searched(
+            "In which town is Alder Yards?", "yards.md, 0 to 40:\nAlder Yards is a boatyard in Eastmoor."
+        ),
+    ],
+)
+_WHICH = "Which port does the Heron sail from?"
+_SQL = "SELECT port FROM boats WHERE name = 'Heron'"
+_QUERYING = (
+    _WHICH,
+    "boats(id, name, seats, port)\ntrips(boat_id -> boats.id, day)",
+    [
+        _searched(_WHICH, "hire.md, 0 to 30:\nOars are kept in the shed."),
+        Exchange(
+            proposal_text("run_query", {"sql": _SQL}),
+            '{"columns":["port"],"rows":[["Eastmoor"]]}',
+            "",
+            queried=True,
+        ),
+    ],
+)
+
+
 def proposal_schema(tools: Sequence[Offered]) -> dict[str, Any]:
     """Types only, which any server can enforce. The limits are checked once the reply is back."""
 
@@ -86,23 +122,35 @@ def build_prompt(
     *,
     tables: str = "",
     brief: int = 0,
+    example: bool = True,
 ) -> list[dict[str, str]]:
-    """`tables` are those that can be queried. The first `brief` results are given as their summaries."""
+    """The instructions, an example, and the run so far. `tables` are those that can be queried.
+
+    The first `brief` results are given as their summaries.
+    """
+    system = {"role": "system", "content": _INSTRUCTIONS.format(tools="\n".join(map(_described, tools)))}
+    # With outside tools, the next step is as likely one of those, which advice would talk it out of.
+    if any(isinstance(tool, OutsideTool) for tool in tools):
+        return [system, *_turns(question, tables, exchanges, brief, advises=False)]
+    finish = {"role": "assistant", "content": proposal_text(FINISH, {})}
+    shown = [*_turns(*(_QUERYING if tables else _SEARCHING)), finish] if example else []
+    return [system, *shown, *_turns(question, tables, exchanges, brief)]
+
+
+def _turns(
+    question: str, tables: str, exchanges: Sequence[Exchange], brief: int = 0, *, advises: bool = True
+) -> list[dict[str, str]]:
     asked = f"Question: {inert(question)}"
     schema = tables and f"The tables:\n<source>\n{inert(tables)}\n</source>\n"
-    messages = [
-        {"role": "system", "content": _INSTRUCTIONS.format(tools="\n".join(map(_described, tools)))},
-        {"role": "user", "content": schema + asked},
-    ]
-    # With outside tools, the next step is as likely one of those, which the advice would talk it out of.
-    advises = not any(isinstance(tool, OutsideTool) for tool in tools)
+    messages = [{"role": "user", "content": asked}]
     for at, exchange in enumerate(exchanges):
         result = inert(exchange.summary if at < brief else exchange.result)
         is_unqueried = tables and not any(each.queried for each in exchanges[: at + 1])
         advice = _CORRECT if exchange.failed else _QUERY_FIRST if is_unqueried else _SEARCH_ON
+        choice = ("" if at else schema) + asked + f"\n{advice}" * advises
         messages += [
             {"role": "assistant", "content": inert(exchange.proposal)},
-            {"role": "user", "content": f"<source>\n{result}\n</source>\n{asked}" + f"\n{advice}" * advises},
+            {"role": "user", "content": f"<source>\n{result}\n</source>\n{choice}"},
         ]
     return messages
 

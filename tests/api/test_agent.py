@@ -261,14 +261,20 @@ def test_the_first_prompt_has_the_tables_and_a_failed_query_is_to_be_corrected(a
     llm.play(call("run_query", sql="SELECT sum(price) FROM sales"), call("run_query", sql=NORTH), FINISH, "")
     answer = analyst.ask(analyst.shelf, "What is the total amount for the northern region?", agent=True)
 
-    assert "sales(region, amount, day)" in llm.requests[0]["messages"][1]["content"]
+    assert "sales(region, amount, day)" in llm.requests[0]["messages"][-1]["content"]
     assert llm.requests[1]["messages"][-1]["content"].endswith("Correct it, or finish.")
     assert answer.text == "Where region is North, the total amount is 1500.75."
 
 
-def test_where_the_draft_fails_the_later_search_is_quoted_too(analyst, llm):
-    llm.play(call("search", query="Where is the Harbour Institute based?"), FINISH, "It is based in Oslo.")
-    answer = analyst.ask(analyst.shelf, "Where is the Lumen telescope's designer based?", agent=True)
+def test_a_model_that_repeats_the_question_is_asked_for_its_second_step_which_is_quoted(analyst, llm):
+    question, second = (
+        "Where is the Lumen telescope's designer based?",
+        "Where is the Harbour Institute based?",
+    )
+    llm.play(call("search", query=question), second, FINISH, "It is based in Oslo.")
+    answer = analyst.ask(analyst.shelf, question, agent=True)
 
+    assert FILES["lumen.txt"] in llm.requests[1]["messages"][-1]["content"]
+    assert [(step.arguments["query"], step.status) for step in answer.steps[1:]] == [(second, "done")]
     assert FILES["harbour.txt"] in [sentence.text for sentence in answer.sentences if sentence.quoted]
     assert "Oslo" not in answer.text
