@@ -84,9 +84,15 @@ def test_time_runs_out_in_the_middle_of_a_reply(run):
 
 
 def test_the_asker_leaving_is_no_budget(run):
-    (left := threading.Event()).set()
+    """They leave once the request has arrived, so that it cannot turn up in the next test."""
+    left = threading.Event()
+
+    def leaving(request):
+        left.set()
+        return Reply('{"tool":', finish="hang")
+
     with pytest.raises(Cancelled):
-        run(FINISH, cancelled=left)
+        run(leaving, cancelled=left)
 
 
 def test_no_request_is_sent_that_could_pass_the_token_budget(run):
