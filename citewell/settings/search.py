@@ -10,7 +10,7 @@ from citewell.settings.section import Section
 # Chosen by `bench embedders`: see docs/results/tuning.md. `english` is another name for `quick`.
 EMBEDDERS = {
     **dict.fromkeys(("quick", "english"), "sentence-transformers/all-MiniLM-L6-v2"),
-    "best": "sentence-transformers/all-mpnet-base-v2",
+    "best": "sentence-transformers/all-MiniLM-L12-v2",
     "multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
 }
 RERANKERS = {

@@ -22,6 +22,8 @@ from index.lexicon import Lexicon
 
 FOLDS = 5
 SIGNIFICANCE = 0.05
+# Sentences are a poor guide to real queries: a model that passed on them at 0.03 lost on judged ones.
+MODEL_LABELLED_SIGNIFICANCE = 0.01
 DATASET = "dataset"
 STEPS = (DATASET, "keywords", "passages", *(f"fold {fold}" for fold in range(FOLDS)), "final")
 
@@ -76,7 +78,7 @@ class Study:
             low=compared.difference.low,
             high=compared.difference.high,
             p_value=p_value,
-            significant=p_value < SIGNIFICANCE,
+            significant=p_value < (SIGNIFICANCE if is_judged else MODEL_LABELLED_SIGNIFICANCE),
         )
         lexicon, (share, weights) = self.checkpoints["final"], CHOICES[fitted(choices)]
         plain, dimensions = corpus.generation.recipe.untuned(), Lexicon.from_bytes(lexicon).table.shape[1]
