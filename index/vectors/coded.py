@@ -26,8 +26,9 @@ from index.vectors.segments import Allowed, Segment, on_one_core
 
 # Of `n` allowed vectors, a search reads the codes of this many times the root of `n`: 40% of 100,000.
 BREADTH = 128
-# How many rows are scored from disk for each that is wanted.
-RESCORED = 2
+# How many rows are scored from disk for each that is wanted. Among more vectors than `CROWDED` the best lie
+# closer together than codes can tell, so it then grows with the root of their number.
+RESCORED, CROWDED = 2, 1_000_000
 # Up to this many allowed vectors are read from disk sooner than their codes are found among the others.
 SCANNED_UP_TO = 3000
 # Further samples and rounds lengthen a build, and did not raise recall.
@@ -127,7 +128,8 @@ class Coded(Segment):
 
 def shortlists(parts: Sequence[tuple[Coded, Allowed]], query: Vectors, depth: int) -> list[Ids]:
     """For each segment, the rows to score. The lists of all compete, so one of other topics costs little."""
-    count, limit = sum(allowed.count for _, allowed in parts), RESCORED * depth
+    count = sum(allowed.count for _, allowed in parts)
+    limit = int(RESCORED * depth * math.sqrt(max(1, count / CROWDED)))
     if count <= max(SCANNED_UP_TO, limit):
         return [segment.scan(query, allowed, depth) for segment, allowed in parts]
     nearness = [segment.centroids @ query for segment, _ in parts]
