@@ -127,9 +127,8 @@ class World:
 
     def generation(self):
         """The active one's id."""
-        return self.owner.send("POST", self.fill("/api/collections/{name}/reindex/trials"), json={}).json()[
-            "id"
-        ]
+        path = self.fill("/api/collections/{name}/reindex/trials")
+        return str(self.owner.send("POST", path, json={}).json()["id"])
 
     def database_url(self):
         """Of an empty SQLite database."""
