@@ -75,7 +75,7 @@ def test_awkward_names_and_metadata_are_kept_as_text(owner, shelf):
     ("field", "value", "cause"),
     [
         ("metadata", "{year: 1}", "not JSON"),
-        ("metadata", "[1]", "dictionary"),
+        ("metadata", "[1]", "JSON object"),
         ("metadata", '{"a": NaN}', "not a JSON number"),
         ("metadata", json.dumps({"a": "x" * 70_000}), "64 KB"),
         ("metadata", '{"a":' * 40 + "1" + "}" * 40, "nested"),

@@ -121,7 +121,7 @@ def regression():
 
 def test_the_html_report_needs_nothing_else_and_shows_markup_as_text(regression):
     both, results = regression
-    kind = Kind(metrics=METRICS, options=None, open=None)
+    kind = Kind(metrics=METRICS, options=None, open=None, passing=(), settings=())
     page = lxml.html.fromstring(html(kind, both.after, results, [both.after, both.before], both))
     assert not page.xpath("//script | //img | //link | //*[@src or @href]")
     assert "<script>alert(1)</script>" in page.text_content()

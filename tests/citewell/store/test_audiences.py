@@ -121,7 +121,7 @@ def test_an_uploader_keeps_their_own_version_and_no_later_one(store, owner, writ
     assert (open_versions(store, writer), open_versions(store, owner)) == ([1], [1, 2])
     assert versions.read_text(store.database, writer, document.id, 1) == "draft"
     for attempt in (documents.get, documents.delete, versions.read_text):
-        with pytest.raises(NotFound, match="no document"):
+        with pytest.raises(NotFound, match="no such document"):
             attempt(store.database, writer, document.id)
     with pytest.raises(Conflict):
         store.upload(writer, "deal", "mine again")
