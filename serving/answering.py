@@ -105,9 +105,11 @@ class Answerer:
         )
         with recording, watch.stage("total"):
             # A follow-up is rewritten from earlier answers, so their collections have a say in the LLM.
-            involved = self.choices(caller, [*recording.collections, *recording.cited_earlier], question)
+            involved = self.choices(caller, [*recording.collections, *recording.drawn_on_earlier()], question)
             choices = involved.among(recording.collections)
-            question, history = choices.question, [*earlier, *recording.messages]
+            # A rewritten question may hold words of those answers, and would carry them to another LLM.
+            history = [*earlier, *recording.messages(as_typed=not involved.share_an_llm)]
+            question = choices.question
             with watch.stage("rewrite"):
                 writer = involved.writer()
                 said = replace(question, text=resumed.understood) if resumed else question

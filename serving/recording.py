@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from citewell.errors import CitewellError, Invalid, NotFound, TooLarge
 from citewell.records.answers import Answer, Question, Sentence, Sources, Trace
 from citewell.records.conversations import NEW, QuestionScope
-from citewell.store import actions, answers, collections, conversations, default_scope
+from citewell.store import actions, answers, collections, conversations, default_scope, derivations
 from citewell.store.access import Caller
 from citewell.store.answer_parts import Basis
 from citewell.store.database import Database, missing
@@ -55,23 +55,25 @@ class Recording:
     """The run that this goes on with. Its answer stays as it is until another is stored in its place."""
     _draft: _DraftSoFar | None = None
 
-    @property
-    def messages(self) -> list[dict[str, str]]:
-        """Each earlier question as it was understood, and only what passed the check of its answer."""
+    def messages(self, *, as_typed: bool) -> list[dict[str, str]]:
+        """Each earlier question, as understood unless `as_typed`, and what passed the check of its answer."""
         return [
             {"role": role, "content": content}
             for answer in (turn.answer for turn in self.turns)
             for role, content in (
-                ("user", answer.rewritten_question or answer.question),
+                ("user", answer.question if as_typed else answer.rewritten_question or answer.question),
                 ("assistant", " ".join(s.text for s in answer.sentences if s.verdict == "supported")),
             )
         ]
 
-    @property
-    def cited_earlier(self) -> set[str]:
-        """The collections whose text `messages` may hold."""
+    def drawn_on_earlier(self) -> set[str]:
+        """The collections whose text `messages` may hold, in an answer or in a rewritten question."""
         sentences = (sentence for turn in self.turns for sentence in turn.answer.sentences)
-        return {citation.collection for sentence in sentences for citation in sentence.citations}
+        cited = {citation.collection for sentence in sentences for citation in sentence.citations}
+        if not (lent := {each for turn in self.turns for each in turn.question_version_ids}):
+            return cited
+        with self.database.system() as connection:
+            return cited | derivations.collections_of(connection, lent)
 
     def __enter__(self) -> None:
         if self.conversation_id and not self.resumed:

@@ -36,6 +36,20 @@ def has_rows(version_ids: Iterable[int]) -> bool:
     return any(each < 0 for each in version_ids)
 
 
+def collections_of(connection: Connection, version_ids: Iterable[int]) -> set[str]:
+    """The names of the collections that hold these versions."""
+    rows = connection.execute(
+        """SELECT name FROM collections WHERE id IN (
+               SELECT d.collection_id FROM versions v JOIN documents d ON d.key = v.document_key
+               WHERE v.id = ANY(%(ids)s::bigint[])
+               UNION
+               SELECT b.collection_id FROM table_versions t JOIN databases b ON b.id = t.database_id
+               WHERE t.id = ANY(%(ids)s::bigint[]))""",
+        {"ids": list(version_ids)},
+    )
+    return {row.name for row in rows}
+
+
 def add_many(connection: Connection, depending: Mapping[str, Iterable[int]]) -> None:
     """Like `add`, for versions that are already held."""
     pairs = [(derivation_id, each) for derivation_id, ids in depending.items() for each in ids]

@@ -131,3 +131,14 @@ def test_among_collections_that_differ_each_llm_reads_only_its_own(llm_admin, ll
     assert "4,200" not in sent_to(other_llm)
     with pytest.raises(Invalid, match="different LLMs"):
         llm_admin.ask([lease, pay], RENT, agent=True)
+
+
+def test_a_rewritten_question_takes_no_text_to_another_llm(llm_admin, llm, other_llm, filled, choose):
+    lease, pay = choose(filled[0]), choose(filled[1], llm="other")
+    rewritten = "Is the salary of $91,000 paid monthly?"
+    llm.play(LEASE["rent"])
+    other_llm.play(lambda request: rewritten if "Follow-up:" in json.dumps(request) else PAY["pay"])
+    within = {"conversation_id": llm_admin.ask(pay, SALARY, conversation_id="new").conversation_id}
+    assert llm_admin.ask(pay, "And is it paid monthly?", **within).rewritten_question == rewritten
+    rent = llm_admin.ask(lease, "And what is its monthly rent?", **within)
+    assert "91,000" not in f"{rent.rewritten_question} {sent_to(llm)}"
