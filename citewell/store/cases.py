@@ -160,8 +160,10 @@ def save_one(connection: Connection, caller: Caller, suite_id: str, case: Case) 
     named = _find_documents(connection, suite_id, {gold.document for gold in case.evidence})
     case, replaced = _with_names(case, named), case.id
     if old is None or old.case.origin != "given":
-        # The earlier turns of such a case are shown to no one, so they cannot have been sent back.
-        case = replace(case, origin="added", history=old.case.history if old else case.history)
+        case = replace(case, origin="added")
+    if old and old.case.origin != "given":
+        # Its earlier turns are shown to no one, and another question's answer could tell what they were.
+        case = replace(case, history=old.case.history if case.question == old.case.question else ())
     if old and old.case.id in (case_id(old.case.question), case_id(old.case.question, old.case.history)):
         # An id that stands for the question changes with it, or runs would pair two different questions.
         is_same = case_id(case.question) == case_id(old.case.question)
@@ -170,6 +172,8 @@ def save_one(connection: Connection, caller: Caller, suite_id: str, case: Case) 
         raise Conflict("The suite has this question already.", code="case_exists")
     connection.execute("UPDATE cases SET retired = true WHERE id = %s", (old and old.id,))
     row_id = _insert(connection, suite_id, case, caller, _still_copied(connection, old, case) if old else {})
+    if old:
+        _keep_askers_say(connection, caller, old, row_id)
     linked = _take_place_of(connection, old, row_id, case) if old else set()
     unlinked = {gold.document for gold in case.evidence} - linked
     _link_names(connection, row_id, {name: _named_now(named, name) for name in unlinked})
@@ -237,6 +241,16 @@ def _still_copied(connection: Connection, old: StoredCase, new: Case) -> dict[st
     """Of the fields that came from documents, those that an edit left alone, as a delete would leave them."""
     [row] = connection.execute("SELECT body, copied FROM cases WHERE id = %s", (old.id,))
     return {name: row.body[name] for name in row.copied if getattr(new, name) == getattr(old.case, name)}
+
+
+def _keep_askers_say(connection: Connection, editor: Caller, old: StoredCase, row_id: str) -> None:
+    """An edited case stays private if it was, and someone else's still ends with their share."""
+    connection.execute(
+        """UPDATE cases SET private_to = %s,
+               answer_id = (SELECT id FROM answers WHERE id = %s::uuid AND asker_id <> %s) WHERE id = %s""",
+        (old.private_to, old.answer_id, editor.id, row_id),
+    )
+    connection.execute("UPDATE reviewed SET case_id = %s WHERE case_id = %s", (row_id, old.id))
 
 
 def _take_place_of(connection: Connection, old: StoredCase, row_id: str, new: Case) -> set[str]:

@@ -2,6 +2,7 @@
 
 import uuid
 from contextlib import closing
+from dataclasses import replace
 from types import SimpleNamespace
 
 import psycopg
@@ -12,9 +13,11 @@ from citewell.records.answers import REMOVED
 from citewell.records.conversations import QuestionScope
 from citewell.records.documents import KEEP
 from citewell.records.feedback import Feedback
+from citewell.records.suites import Case, Turn
 from citewell.store import (
     answers,
     approved,
+    cases,
     citation_counts,
     documents,
     feedback,
@@ -334,3 +337,32 @@ def test_tuning_takes_only_shared_ratings_that_say_which_document_was_right(stor
     with store.database.system() as connection:
         [found] = training_data.rated(connection, collection_id, 10)
     assert found == ("Shared?", store.column("SELECT key FROM documents WHERE name = 'lease'"))
+
+
+def derived_case(store, owner, **fields):
+    """A suite with a case that was gathered from a conversation."""
+    suite = suites.put(store.database, owner, "c", "s", kind="grounding", fields={}, given=None)
+    case = Case(id="leave", question="Leave?", history=(Turn(question="Am I fired?"),), origin="rated")
+    with store.database.system() as connection:
+        derived = cases.DerivedCase(case=case, version_ids=[], typed=case.question, **fields)
+        cases.add_derived(connection, suite.id, derived, None)
+    return suite, replace(case, history=())
+
+
+def test_an_edited_case_still_ends_with_its_share(store, owner, asker):
+    rate(store, asker, sent := ask(store, asker, "Leave?"))
+    case = make_case(store, owner, sent, correction="25")
+    suite_id = items(store, owner)[0].suite_id
+    edited = suites.put_case(store.database, owner, suite_id, replace(case, answers=("26",)))
+    assert suites.list_cases(store.database, owner, suite_id) == [edited]
+    assert items(store, owner)[0].suite_id == suite_id
+    rate(store, asker, sent, share=False)
+    assert suites.list_cases(store.database, owner, suite_id) == []
+
+
+def test_an_edit_shows_no_private_case_and_asks_nothing_new_after_hidden_turns(store, owner, asker):
+    suite, case = derived_case(store, owner, private_to=asker.id)
+    suites.put_case(store.database, asker, suite.id, replace(case, question="And why is that?"))
+    assert len(suites.list_cases(store.database, asker, suite.id)) == 1
+    assert suites.list_cases(store.database, owner, suite.id) == []
+    assert not store.column("SELECT id FROM cases k WHERE k::text LIKE '%%fired%%'")
