@@ -100,6 +100,8 @@ class _Select:
         ]
         self._links = [test for test in tests if self._is_link(test)]
         self._tests = [test for test in tests if test not in self._links]
+        for join in (each for each in joins if each.side):
+            self._check_outer(join)
         self.rows = self._rows()
 
     def relation(self) -> Relation:
@@ -121,7 +123,8 @@ class _Select:
             conditions.append(f"only one row is kept for each {firsts}")
         if is_grouped or distinct:
             different = keys if is_grouped else [term.text for _, term in columns]
-            rows = replace(rows, text=f"different {' and '.join(different)}" if different else "results")
+            text = f"different {' and '.join(different)}" if different else "results"
+            rows = replace(rows, text=text, has_blanks=False)
         if is_grouped:
             columns = [(name, self._grouped(term, keys)) for name, term in columns]
         return Relation(columns, rows, conditions, is_grouped, keys, ranked_by)
@@ -159,6 +162,20 @@ class _Select:
         is_arbitrary = term.column and not keys and figures not in (["min"], ["max"])
         return Term("any value", constant="") if is_arbitrary else term
 
+    def _check_outer(self, join: exp.Join) -> None:
+        """An outer join keeps the rows that fail its conditions, so these hold only of the joined side."""
+        alias, node = join.this.alias_or_name, self._node
+        if not (self._sources[alias].conditions or any(t in self._tests for t in _all(join.args.get("on")))):
+            return
+
+        def reads(part: exp.Expr) -> bool:
+            return any(column.table == alias for column in part.find_all(exp.Column))
+
+        figures = [each for item in node.selects for each in item.find_all(exp.AggFunc)]
+        others = [*node.selects, *_all(node.args.get("where"))]
+        if join.side != "LEFT" or not (all(map(reads, figures)) if figures else any(map(reads, others))):
+            raise Uncitable("Its outer join keeps rows that fail its conditions. Use WHERE, or NOT EXISTS.")
+
     def _is_link(self, test: exp.Expr) -> bool:
         """Whether it only pairs two sources' rows."""
         sides = list(test.iter_expressions())
@@ -179,7 +196,17 @@ class _Select:
             " joined with ".join(each.text for each in rows),
             frozenset(table for each in rows for table in each.tables),
             is_made_up=any(each.is_made_up for each in rows),
+            has_blanks=any(each.has_blanks for each in rows)
+            or bool(many and many.keys() <= self._optional()),
         )
+
+    def _optional(self) -> set[str]:
+        """The sources that an outer join may leave blank."""
+        aliases, optional = list(self._sources), set[str]()
+        for at, join in enumerate(self._node.args.get("joins") or (), 1):
+            optional.update(aliases[at : at + 1] if join.side in ("LEFT", "FULL") else ())
+            optional.update(aliases[:at] if join.side in ("RIGHT", "FULL") else ())
+        return optional
 
     def _refers(self, referring: Term, key: Term) -> bool:
         return key.column is not None and any(

@@ -73,6 +73,8 @@ class Term:
     """The keys of the groups that it was computed for."""
     is_mixed: bool = False
     """It is one of several different figures, and the row doesn't say which."""
+    has_blanks: bool = False
+    """Of rows: an outer join added some that are not what `text` calls them."""
     labels: Mapping[str, str] = field(default_factory=dict)
     """For a CASE that gives labels, the condition that each stands for."""
 
@@ -216,6 +218,8 @@ def _count(node: exp.Expr, what: exp.Expr | None, scope: Scope) -> Term:
     rows = scope.rows
     if rows.is_made_up:
         raise Uncitable("It counts rows whose number its own LIMIT chose.")
+    if rows.has_blanks and isinstance(what, exp.Star | exp.Literal):
+        raise Uncitable("It also counts the rows that its outer join found no match for. Count a column.")
     if what is None or isinstance(what, exp.Star | exp.Literal):
         counted = rows
     elif isinstance(what, exp.Distinct):

@@ -267,6 +267,26 @@ def test_a_join_is_worded_by_its_foreign_keys(shop):
     ]
 
 
+def test_an_outer_join_is_not_worded_as_an_inner_one(shop):
+    joined = "FROM customers LEFT JOIN orders o ON o.customer = login"
+    for sql in (
+        f"SELECT count(*) {joined} WHERE o.id IS NULL",
+        f"SELECT login, count(*) {joined} GROUP BY 1",
+        f"WITH paired AS (SELECT login {joined}) SELECT count(*) FROM paired",
+        f"SELECT count(DISTINCT login) {joined} AND amount > 15",
+        f"SELECT login {joined} AND amount > 15",
+        "SELECT sum(amount) FROM orders LEFT JOIN customers ON customer = login AND city = 'Rome'",
+    ):
+        result = shop.query(sql)
+        assert "outer join" in result.uncitable and not result.statements, sql
+    assert shop.query(f"SELECT count(o.id) {joined} AND amount > 15").statements == [
+        "Where orders amount is over 15, the number of orders is 1."
+    ]
+    assert shop.query("SELECT count(*) FROM orders LEFT JOIN customers ON customer = login").statements == [
+        "The number of orders is 2."
+    ]
+
+
 ANALYSTS = {
     "main": [
         "strftime('%Y-%m', '2025-03-04'), date('2025-03-04', 'start of month'), julianday('2025-03-04')",
