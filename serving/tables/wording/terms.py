@@ -127,6 +127,8 @@ def _term(node: exp.Expr, scope: Scope) -> Term:
         case exp.Sum() | exp.Count() if test := _counted_test(node):
             counted = _count(node, None, scope)
             return replace(counted, text=f"{counted.text} (where {term_of(test, scope).text})")
+        case exp.Count() if isinstance(node.this, exp.Predicate | exp.Connector | exp.Not):
+            raise Uncitable("A count of a test also counts the rows that fail it. Put the test in WHERE.")
         case exp.Count():
             return _count(node, node.this, scope)
     if isinstance(node, _SAME):
@@ -255,7 +257,9 @@ def _case(node: exp.Case | exp.If, scope: Scope) -> Term:
             labels[name or ""] = f"{labels[name or '']}, or {meant}" if (name or "") in labels else meant
         whether = _of_all(f"whether {' or '.join(test.text for test in tests)}", tests)
         return replace(whether, labels=labels, is_made_up=True)
-    if len(tests) == 1 and values[0].tables and values[1].constant in ("", "0"):
+    # A zero leaves a row out of a sum, but not out of an average, a count or a minimum.
+    left_out = ("", "0") if isinstance(node.find_ancestor(exp.AggFunc, exp.Select), exp.Sum) else ("",)
+    if len(tests) == 1 and values[0].tables and values[1].constant in left_out:
         text = f"{values[0].text} (where {tests[0].text})"
     else:
         parts = (f"{value.text} if {test.text}" for value, test in zip(values, tests, strict=False))

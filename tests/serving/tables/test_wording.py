@@ -67,6 +67,12 @@ STATED = {
     "SELECT count(*) FROM t WHERE amount = 777 OR amount = 7": [
         "Where (amount is a value that no row has or amount is 7), the number of t is 1."
     ],
+    "SELECT sum(CASE WHEN region = 'North' THEN amount ELSE 0 END) FROM t": [
+        "The total amount (where region is North) is 14.75."
+    ],
+    "SELECT min(CASE WHEN region = 'North' THEN amount ELSE 0 END) FROM t": [
+        "The lowest (amount if region is North, or else 0) is 0."
+    ],
     "SELECT sum(amount) FROM t WHERE region = 'East'": [],
 }
 
@@ -130,6 +136,7 @@ def test_no_constant_becomes_a_figure_through_any_shape_of_query(sales, value):
         "SELECT sum(profit) FROM t AS s (region, profit)",
         "SELECT sum(amount) FROM t HAVING sum(amount) = 777 OR count(*) > 0",
         "SELECT sum(amount) = 777 FROM t",
+        "SELECT count(region = 'North') FROM t",
         "SELECT sum(amount) FROM t USING SAMPLE 1",
         "SELECT sum(amount) FROM t WHERE 'amount' <> '777'",
         "FROM (SELECT sum(amount) FROM t WHERE region = 'North' UNION ALL SELECT sum(amount) FROM t)",
