@@ -105,7 +105,7 @@ class Rewriter:
         return next(key for key, table in self._tables.items() if table is found)
 
     def _schema(self, table: Table) -> Schema:
-        fold = str.lower if self._dialect == "sqlite" else str
+        fold = _ascii_lower if self._dialect == "sqlite" else str
         return Schema(name=table.name, columns={fold(column.name): column for column in table.columns})
 
     def _rows(self, table: Table) -> exp.Select:
@@ -146,6 +146,11 @@ def one(tables: Sequence[Table], name: str) -> Table:
         return table
     names = ", ".join(table.name for table in tables[:MOST_NAMED])
     raise Invalid(f"There is no table {name!r:.80}. The tables are: {names or 'none'}.")
+
+
+def _ascii_lower(name: str) -> str:
+    """SQLite ignores the case of ASCII letters only, and reads a quoted name that it lacks as a string."""
+    return name.encode().lower().decode()
 
 
 def _place(table: Table) -> exp.Table:

@@ -287,6 +287,19 @@ def test_an_outer_join_is_not_worded_as_an_inner_one(shop):
     ]
 
 
+def sqlite_shop(path, script):
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(script)
+    return Shop("main", {"path": str(path)})
+
+
+def test_sqlite_reads_a_column_with_an_accented_capital(tmp_path):
+    shop = sqlite_shop(tmp_path / "a.db", "CREATE TABLE t (Äpfel integer); INSERT INTO t VALUES (3), (4)")
+    assert shop.query('SELECT sum("ÄPFEL") FROM t', rules=Rules()).rows == [[7]]
+    with pytest.raises(Invalid, match="t has: Äpfel"):
+        shop.query('SELECT sum("äpfel") FROM t', rules=Rules())
+
+
 ANALYSTS = {
     "main": [
         "strftime('%Y-%m', '2025-03-04'), date('2025-03-04', 'start of month'), julianday('2025-03-04')",
