@@ -72,7 +72,7 @@ class Sqlite:
 
         for name in fenced.keys() - self._copied:
             try:
-                self._db.execute(f"CREATE TEMP TABLE {name} AS {fenced[name]}")
+                self._copy(name, fenced[name])
             except sqlite3.Error as error:
                 raise Unreachable(f"A row rule or a view failed: {error}.") from None
             self._copied.add(name)
@@ -84,3 +84,21 @@ class Sqlite:
             raise Invalid(f"SQLite says: {error}.") from None
         finally:
             self._db.set_authorizer(None)
+
+    def _copy(self, name: str, rows: str) -> None:
+        """CREATE TABLE AS keeps the columns' types but not their collations, so it only finds the types."""
+        self._db.execute(f"CREATE TEMP TABLE {name}_types AS SELECT * FROM ({rows}) LIMIT 0")
+        columns = []
+        for _, column, kind, *_ in self._db.execute(f"PRAGMA temp.table_info({name}_types)").fetchall():
+            quoted = '"{}"'.format(column.replace('"', '""'))
+            columns.append(f"{quoted} {kind} COLLATE {self._collation(quoted, rows)}")
+        self._db.execute(f"CREATE TEMP TABLE {name} ({', '.join(columns)})")
+        self._db.execute(f"INSERT INTO temp.{name} {rows}")
+
+    def _collation(self, column: str, rows: str) -> str:
+        """No pragma gives it, but a UNION compares by that of its first part."""
+        for collation, twin in (("NOCASE", "A"), ("RTRIM", "a ")):
+            union = f"SELECT {column} FROM ({rows}) WHERE 0 UNION SELECT 'a' UNION SELECT '{twin}'"
+            if len(self._db.execute(union).fetchall()) == 1:
+                return collation
+        return "BINARY"

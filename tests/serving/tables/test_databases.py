@@ -300,6 +300,18 @@ def test_sqlite_reads_a_column_with_an_accented_capital(tmp_path):
         shop.query('SELECT sum("äpfel") FROM t', rules=Rules())
 
 
+def test_sqlite_compares_text_alike_in_a_table_a_view_and_under_a_rule(tmp_path):
+    shop = sqlite_shop(
+        tmp_path / "a.db",
+        """CREATE TABLE t (owner text, city text COLLATE NOCASE, code text COLLATE RTRIM, size integer);
+           INSERT INTO t VALUES ('ann', 'Oslo', 'x ', 3); CREATE VIEW v AS SELECT * FROM t""",
+    )
+    ruled = Rules(tables=("t",), row_rules={"t": "owner = :user"})
+    for table, rules in (("t", Rules()), ("v", Rules()), ("t", ruled)):
+        sql = f"SELECT city = 'oslo', code = 'x', owner = 'ANN', size = '3' FROM {table}"
+        assert shop.query(sql, rules=rules).rows == [[1, 1, 0, 1]]
+
+
 ANALYSTS = {
     "main": [
         "strftime('%Y-%m', '2025-03-04'), date('2025-03-04', 'start of month'), julianday('2025-03-04')",
