@@ -227,6 +227,7 @@ def _count(node: exp.Expr, what: exp.Expr | None, scope: Scope) -> Term:
     elif isinstance(what, exp.Distinct):
         terms = [_named_for_rows(term_of(each, scope)) for each in what.expressions]
         counted = _of_all(f"different {' and '.join(term.text for term in terms)}", terms)
+        counted = counted if rows.has_blanks else _across(counted, rows)
     else:
         counted = _across(_named_for_rows(term_of(what, scope)), rows)
     return Term(f"number of {counted.text}", rows.tables, is_aggregate=not _is_over_a_window(node))

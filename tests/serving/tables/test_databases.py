@@ -262,6 +262,9 @@ def test_a_join_is_worded_by_its_foreign_keys(shop):
     assert shop.query(f"SELECT sum(amount) {joined} JOIN items ON order_id = o.id").statements == [
         "The total orders amount across items is 20."
     ]
+    assert shop.query(f"SELECT count(DISTINCT login) {joined}").statements == [
+        "The number of different customers login across orders is 1."
+    ]
     assert shop.query("SELECT count(*) FROM items WHERE product = 'hidden item'").statements == [
         "Where product is a value that no row has, the number of items is 0."
     ]
