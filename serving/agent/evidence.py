@@ -16,9 +16,10 @@ from citewell.records.spans import Span
 from serving.retrieval.passages import in_turns
 from serving.tables.records import Figures
 from serving.tools import Result
+from serving.writing.grounding import QUERY
 
-# No document has these ids. The `version` of such a passage is the position of its query or call.
-_QUERY, _CALL = "query", "call"
+# No document has this id, or `QUERY`. The `version` of such a passage is the position of its query or call.
+_CALL = "call"
 # Results stand at offsets of their own, as the passages of one document do.
 _APART = 10**6
 MOST_ROWS_STATED = 5
@@ -43,7 +44,7 @@ class Findings:
         others = (passage for passage in self.found if passage.document_id not in queried)
         return [
             *(_as_passage(_CALL, at, "Tool result", c.result, _about(c)) for at, c in enumerate(self._calls)),
-            *(_as_passage(_QUERY, at, "SQL result", f.text, f.context) for at, f in enumerate(self._figures)),
+            *(_as_passage(QUERY, at, "SQL result", f.text, f.context) for at, f in enumerate(self._figures)),
             *others,
         ]
 
@@ -74,13 +75,13 @@ class Findings:
             call, start = self._calls[span.version], span.start - span.version * _APART
             end, warns = start + len(span.quote), span.addresses_model
             return ToolCitation(**vars(call), start=start, end=end, quote=span.quote, addresses_model=warns)
-        if span.document_id != _QUERY:
+        if span.document_id != QUERY:
             return span
         return replace(self._figures[span.version].query, quote=span.quote)
 
 
 def is_result(source: Passage | Span) -> bool:
-    return source.document_id in (_QUERY, _CALL)
+    return source.document_id in (QUERY, _CALL)
 
 
 def _about(call: ToolCall) -> str:

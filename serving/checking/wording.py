@@ -1,4 +1,4 @@
-"""Signs in the wording that a claim says more than its source. Each is weighed, and none is a veto."""
+"""Signs in the wording that a claim says more than its source. Only `dropped_filter` is a veto."""
 
 import re
 
@@ -26,6 +26,7 @@ _ANY_CONDITION = re.compile(
 _DUTY = re.compile(r"\b(?:must|shall|ha(?:ve|s) to|required|obliged|mandatory|always)\b", re.IGNORECASE)
 _CHOICE = re.compile(r"\b(?:may|can|might|could|should|encouraged|recommended|optional)\b(?! ?(?:not|only))")
 _CAPTION = re.compile(r"^[^:.]{1,50}: ")
+_FILTER = re.compile(r"[\w ]+ is (?!(?:not|over|under|like|between|empty|true|false)\b)[^\W\d]{4}[\w -]*")
 _SHORTEST_CLAUSE = 3
 # Names match on this many letters, so that "Canadian" is found in a source that says "Canada".
 _NAME_PREFIX = 4
@@ -77,6 +78,20 @@ def dropped_condition(claim: str, source: str) -> str | None:
         bound = set(lead if len(lead) >= _SHORTEST_CLAUSE else lead + terms(after.partition(";")[0]))
         if not own & wanted and len(wanted & bound) > len(wanted) / 2:
             return found[0] + condition.rstrip(".")
+    return None
+
+
+def dropped_filter(said: str, row: str) -> str | None:
+    """A test such as "status is cancelled" in a query's row, of which `said` has neither column nor value.
+
+    Figures, dates and short codes are passed over, since they have many other wordings.
+    """
+    tests, _, facts = row.removeprefix("Where ").partition(", the ")
+    known = {term[:_NAME_PREFIX] for term in terms(said)}
+    for test in tests.split(" and ") if row.startswith("Where ") else ():
+        own = {term[:_NAME_PREFIX] for term in set(terms(test)) - set(terms(facts))}
+        if _FILTER.fullmatch(test) and own and not own & known:
+            return test
     return None
 
 

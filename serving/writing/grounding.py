@@ -19,6 +19,7 @@ from citewell.text.markup import ITEM
 from citewell.text.markup import shown as without_markup
 from serving.checking import Checker, Evidence
 from serving.checking.standalone import Fate, Said, standalone
+from serving.checking.wording import dropped_filter
 from serving.masking import masked, unmasked_range
 from serving.method import Draft, Grounded, Request
 from serving.writing.sentences import Drafted
@@ -26,6 +27,9 @@ from serving.writing.writer import Writer
 
 BROKEN_OFF = "The reply ended in the middle of this sentence."
 ORPHANED = "It refers to a sentence that was withheld."
+FILTERED = "The query covers only the rows where {}."
+# In place of a document's id, for a passage that is a query's result.
+QUERY = "query"
 
 
 def ground(
@@ -111,6 +115,10 @@ def check_sentence(
         return passage.span(*(unmasked_range(passage.text, *place) if has_mask else place))
 
     citations = tuple(map(span, finding.citations))
+    said = " ".join([question.text, *previous, written.text])
+    for row in (each.quote for each in citations if each.document_id == QUERY):
+        if finding.verdict == "supported" and (test := dropped_filter(said, row)):
+            return _refused(written, FILTERED.format(test))
     return Sentence(
         text=written.text,
         verdict=finding.verdict,

@@ -91,6 +91,14 @@ def test_a_wrong_wording_of_a_figure_is_withheld_and_the_result_shown_instead(an
     assert "the result itself is shown" in answer.notices[-1]
 
 
+def test_a_figure_for_some_rows_is_not_shown_as_that_of_all(analyst, llm):
+    llm.play(call("run_query", sql=NORTH), FINISH, "The total amount is 1500.75. [1]")
+    answer = analyst.ask(analyst.shelf, "What is the total amount?", agent=True)
+
+    assert answer.text == "Where region is North, the total amount is 1500.75."
+    assert [sentence.text for sentence in answer.withheld] == ["The total amount is 1500.75."]
+
+
 def test_a_figure_that_the_model_put_into_its_query_is_no_evidence(analyst, llm):
     llm.play(
         call("run_query", sql="SELECT 777 AS total_amount FROM sales"), FINISH, "The total amount is 777."
