@@ -133,15 +133,18 @@ def list_visible(database: Database, caller: Caller, run_id: str) -> list[Result
     )
     with database.as_caller(caller) as connection:
         rows = connection.execute(query, (runs.find(connection, caller, run_id).id,)).fetchall()
-    return [
-        Result(
-            case=cases.shown(row),
-            arm=row.arm,
-            scores=row.scores,
-            detail={"text": REMOVED} | {k: v for part in row.details if row.open for k, v in part.items()},
-        )
-        for row in rows
-    ]
+    return [_result(row) for row in rows]
+
+
+def _result(row: Any) -> Result:
+    case = cases.shown(row)
+    detail: dict[str, Any] = {"text": REMOVED}
+    for part in row.details if row.open else ():
+        detail |= part
+    # A rewritten question repeats those before it, which only a written case shows.
+    if row.body.get("history") and not case.history and "rewritten_question" in detail:
+        detail["rewritten_question"] = None
+    return Result(case=case, arm=row.arm, scores=row.scores, detail=detail)
 
 
 def _source_deleted() -> Conflict:

@@ -21,7 +21,9 @@ from citewell.store import (
     citation_counts,
     documents,
     feedback,
+    results,
     review,
+    runs,
     suites,
     training_data,
 )
@@ -366,3 +368,13 @@ def test_an_edit_shows_no_private_case_and_asks_nothing_new_after_hidden_turns(s
     assert len(suites.list_cases(store.database, asker, suite.id)) == 1
     assert suites.list_cases(store.database, owner, suite.id) == []
     assert not store.column("SELECT id FROM cases k WHERE k::text LIKE '%%fired%%'")
+
+
+def test_a_result_does_not_repeat_the_hidden_turns_of_its_case(store, owner, asker):
+    suite, case = derived_case(store, owner)
+    run = runs.start(store.database, owner, suite.id)
+    detail = results.Detail({"text": "25 days.", "rewritten_question": "Am I fired? Leave?"})
+    with store.database.system() as connection:
+        results.add(connection, run.id, cases.load(connection, suite.id)[case.id], "pipeline", {}, [detail])
+    [result] = results.list_visible(store.database, owner, run.id)
+    assert result.detail == {"text": "25 days.", "rewritten_question": None}
