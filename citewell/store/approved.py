@@ -73,8 +73,11 @@ def save(
 def _name(question: str) -> str:
     """With no dot or slash of the question's, which would read as a format or a folder."""
     plain = " ".join(question.replace("/", " ").replace(".", " ").split())
-    if len(plain) > LONGEST_NAME:
-        plain = f"{plain[:LONGEST_NAME]}… {sha256(plain.encode()).hexdigest()[:6]}"
+    whole = " ".join(question.split()).rstrip(".")
+    # Two questions must not come to share a name, as "1.2 days" and "1/2 days" would.
+    if len(plain) > LONGEST_NAME or plain != whole:
+        cut = "…" * (len(plain) > LONGEST_NAME)
+        plain = f"{plain[:LONGEST_NAME]}{cut} {sha256(whole.encode()).hexdigest()[:6]}"
     return APPROVED_FOLDER + plain
 
 

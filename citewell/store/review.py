@@ -95,7 +95,7 @@ def _select(
                          OR starts_with(key, 'sentences/') AND value->'citations' @> jsonb_build_array(
                              jsonb_build_object('collection', %(name)s::text))))))
            SELECT a.id::text, u.name AS asker, a.created_at, f.rating, f.correction,
-                  CASE WHEN s.with_comment OR a.asker_id = {caller} THEN f.comment END AS comment,
+                  f.comment,
                   coalesce(r.done, false) AS done,
                   (SELECT suite_id::text FROM cases k WHERE k.id = r.case_id AND NOT k.retired) AS suite_id,
                   (SELECT d.id::text FROM documents d JOIN collections c ON c.id = d.collection_id

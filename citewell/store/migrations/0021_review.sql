@@ -13,20 +13,15 @@ CREATE TABLE glossary (
 );
 
 -- The collections whose owners a rated answer was sent to. It goes with the rating.
+-- Older ratings get no row: their askers agreed to show a question and a correction, and not their name or answer.
 CREATE TABLE shares (
     answer_id uuid NOT NULL REFERENCES feedback ON DELETE CASCADE,
     collection_id bigint NOT NULL REFERENCES collections ON DELETE CASCADE,
     -- The answer's, repeated here because the policy on answers reads this table.
     asker_id bigint NOT NULL REFERENCES users,
-    with_comment boolean NOT NULL DEFAULT true,
     PRIMARY KEY (answer_id, collection_id)
 );
 CREATE INDEX ON shares (collection_id);
-
--- Whoever shared a rating until now was told that this shows the question and the correction, and no more.
-INSERT INTO shares
-SELECT a.id, a.collection_id, a.asker_id, false FROM feedback f JOIN answers a ON a.id = f.answer_id
-WHERE f.share AND a.collection_id IS NOT NULL;
 
 -- What an owner did about an answer. It holds no text.
 CREATE TABLE reviewed (

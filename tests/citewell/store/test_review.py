@@ -378,3 +378,8 @@ def test_a_result_does_not_repeat_the_hidden_turns_of_its_case(store, owner, ask
         results.add(connection, run.id, cases.load(connection, suite.id)[case.id], "pipeline", {}, [detail])
     [result] = results.list_visible(store.database, owner, run.id)
     assert result.detail == {"text": "25 days.", "rewritten_question": None}
+
+
+def test_questions_that_differ_only_in_a_dot_or_a_slash_are_two_documents():
+    assert approved._name("Is leave 1.2 days?") != approved._name("Is leave 1/2 days?")
+    assert approved._name("Leave is long.") == approved._name("Leave is long")
