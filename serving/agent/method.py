@@ -35,6 +35,9 @@ STOPPED = {
 NEEDS_ACTIONS = "Tools that need your approval are used only if you ask with `actions`, such as: {}."
 # Beside the first search, this many may be quoted from. Each takes as long as a quoted answer.
 LAST_SEARCHES = 2
+# The check shows only that a figure is what its query gave. A model that got stuck, or could not word the
+# result, has often run the wrong query.
+UNSURE = 0.5
 RESULT_INSTEAD = "No wording of the result passed its check, so the result itself is shown."
 
 
@@ -135,4 +138,6 @@ class Agent:
             draft = replace(draft, notices=(*draft.notices, RESULT_INSTEAD))
         if not shown and (unasked := self._outside.not_offered):
             draft = replace(draft, notices=(*draft.notices, NEEDS_ACTIONS.format(", ".join(unasked[:5]))))
+        if shown and not self._plain and (loop.stopped or RESULT_INSTEAD in draft.notices):
+            grounded = replace(grounded, confidence=min(UNSURE, *(sentence.score for sentence in shown)))
         return replace(grounded, sentences=shown, withheld=withheld, draft=draft)

@@ -89,6 +89,7 @@ def test_a_wrong_wording_of_a_figure_is_withheld_and_the_result_shown_instead(an
     assert answer.sentences[0].citations[0].sql == NORTH
     assert "1599.75" in answer.withheld[0].text
     assert "the result itself is shown" in answer.notices[-1]
+    assert answer.doubtful
 
 
 def test_a_figure_for_some_rows_is_not_shown_as_that_of_all(analyst, llm):

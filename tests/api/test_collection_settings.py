@@ -140,5 +140,5 @@ def test_a_rewritten_question_takes_no_text_to_another_llm(llm_admin, llm, other
     other_llm.play(lambda request: rewritten if "Follow-up:" in json.dumps(request) else PAY["pay"])
     within = {"conversation_id": llm_admin.ask(pay, SALARY, conversation_id="new").conversation_id}
     assert llm_admin.ask(pay, "And is it paid monthly?", **within).rewritten_question == rewritten
-    rent = llm_admin.ask(lease, "And what is its monthly rent?", **within)
+    rent = llm_admin.ask([lease], "And what is its monthly rent?", **within)
     assert "91,000" not in f"{rent.rewritten_question} {sent_to(llm)}"

@@ -299,7 +299,7 @@ def test_an_approved_answer_keeps_the_readers_of_a_databases_rows(
     assert approve(store, owner, answer_id).readers == expected
 
 
-def test_a_rating_shared_before_there_was_a_review_keeps_its_comment_private(database_url, monkeypatch):
+def test_a_rating_shared_before_there_was_a_review_is_not_sent_to_the_owner(database_url, monkeypatch):
     migrate_to(16, database_url, monkeypatch)
     with psycopg.connect(database_url) as connection:
         connection.execute(
@@ -313,8 +313,8 @@ def test_a_rating_shared_before_there_was_a_review_keeps_its_comment_private(dat
                    FROM answers"""
         )
     with closing(Database(database_url)) as database:
-        [item] = review.latest(database, Caller(id=1, name="owner"), "c", declines=True, done=False, limit=9)
-    assert (item.question, item.correction, item.comment) == ("shared", "25", "")
+        sent = review.latest(database, Caller(id=1, name="owner"), "c", declines=True, done=False, limit=9)
+    assert not sent
 
 
 def test_a_suite_that_gathers_ratings_does_not_show_the_questions_before_a_shared_one(store, owner, asker):
