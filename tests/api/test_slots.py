@@ -3,7 +3,7 @@
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, nullcontext
 from types import SimpleNamespace
 
 import httpx2
@@ -61,6 +61,7 @@ def server(new_database):
             settings=Settings(),
             database=database,
             provider=None,
+            metering=nullcontext,
             rate_limit=RateLimit(10_000),
             request_slots=Slots(100, "Too many requests."),
             search_slots=Slots(4, "Too many searches."),

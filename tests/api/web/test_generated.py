@@ -43,10 +43,10 @@ def test_sentences_arrive_one_by_one_until_stopped_and_the_question_stays(page, 
     eventually(lambda: owner.conversation(conversation.id).turns[0].sentences)
     page.reload()
     expect(turn).to_contain_text(f"What are the rent and the deposit?{RENT}")
-    llm.play(DEPOSIT)
+    llm.play(f"{RENT} {DEPOSIT}")
     press(turn, "Ask again")
     expect(turn).to_contain_text("Why this answer")
-    assert [each.text for each in owner.conversation(conversation.id).turns] == [DEPOSIT]
+    assert [each.text for each in owner.conversation(conversation.id).turns] == [f"{RENT} {DEPOSIT}"]
 
 
 def test_a_question_that_is_left_in_mid_answer_is_in_the_history(page, llm, lease):
