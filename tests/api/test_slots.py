@@ -45,6 +45,9 @@ class Held:
         self.work(query.text)
         return Found((), "faiss", (), {})
 
+    def glossaries(self, caller, collections):
+        return {}
+
     def verify(self, text, evidence, **_):
         self.work(text)
         return Verification(supported=False, score=0, sentences=())

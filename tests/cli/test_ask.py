@@ -31,7 +31,7 @@ def test_the_agent_shows_its_steps_before_its_cited_answer(llm, ask):
     result = ask("--agent")
     assert "Step 1: search" in result.stderr
     assert result.stdout.startswith(f"“{FACT}” [1]")
-    assert "cannot be used with" in ask("--agent", "--each", status=2).stderr
+    assert "it asks as the collection" in ask("--agent", "--each", status=2).stderr
 
 
 def test_a_schema_file_gives_cited_values(llm, ask, tmp_path):
