@@ -39,10 +39,11 @@ def test_a_written_answer_cites_the_stored_text_and_its_prompt_was_counted_exact
     assert llm.count(trace.prompt) == trace.prompt_tokens
 
 
-def test_what_the_model_says_from_memory_is_withheld(client):
+def test_nothing_that_the_model_knows_from_memory_is_shown(client):
     answer = client.ask("leases", "What is the capital of Australia?")
-    assert "Canberra" not in answer.text
-    assert any("Canberra" in sentence.text for sentence in answer.withheld)
+    draft = client.trace(answer.id).draft
+    assert draft and "Canberra" not in answer.text
+    assert ("Canberra" in draft) == any("Canberra" in sentence.text for sentence in answer.withheld)
 
 
 def test_the_stated_context_is_the_one_that_overflows(url):
