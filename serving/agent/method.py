@@ -57,11 +57,11 @@ class Agent:
         reach = Reach(request.caller, request.collections, question.filter, question.document_ids)
         # The table tools are offered only where there is a table: a model calls what it is shown.
         context = toolbox.context(reach, request.cancelled)
-        self._schema = [compact_schema(context)] if has_tables(context) else []
+        self._schema = compact_schema(context) if has_tables(context) else None
         table_tools = (LIST_TABLES, DESCRIBE_TABLE, RUN_QUERY) if self._schema else ()
         self._outside = Outside(request, servers)
-        for schema in self._schema:
-            self._outside.note_reading(schema)
+        if self._schema:
+            self._outside.note_reading(self._schema)
         self._loop = Loop(
             question.text,
             reach,
@@ -70,7 +70,7 @@ class Agent:
             outside=self._outside,
             llm=writer.llm,
             budgets=budgets,
-            tables="".join(schema.text for schema in self._schema),
+            tables=self._schema.text if self._schema else "",
         )
         self._findings = Findings((), mask=request.mask)
         self._given: list[Passage] = []
@@ -90,7 +90,7 @@ class Agent:
         self._findings = Findings(loop.results, mask=self._request.mask)
         if not self._outside.proposal:
             self._given = self._writer.select(self._request.question.text, self._passages())
-        results = [*self._schema, *loop.results]
+        results = [self._schema, *loop.results] if self._schema else loop.results
         notices = [notice for result in results for notice in result.notices]
         if loop.stopped:
             notices.append(f"The agent did not finish looking, because {STOPPED[loop.stopped]}.")
@@ -113,10 +113,11 @@ class Agent:
             return self._findings.passages
         searches = [result.retrieved for result in loop.results if result.retrieved]
         quoted = self._quoting([*searches[:1], *searches[1:][-LAST_SEARCHES:]])
-        self._seen |= quoted.gather().seen
+        gathered = quoted.gather()
+        self._seen = gathered.seen
         if isinstance(quoted.calculation, Computed):
             self._plain = quoted
-            return list(quoted.gather().passages)
+            return list(gathered.passages)
         self._plain = written = Written(quoted, self._writer, self._checker)
         # The best hit of each search stays, since the model may have stopped on the strength of it.
         best = [passage for result in reversed(loop.results) for passage in result.passages[:1]]
