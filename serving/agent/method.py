@@ -22,7 +22,7 @@ from serving.streams import mapped
 from serving.tables.questions import Computed
 from serving.tools import Reach, Toolbox
 from serving.tools.documents import LIST_DOCUMENTS, MOST_QUERY_CHARACTERS, READ_DOCUMENT, SEARCH
-from serving.tools.tables import DESCRIBE_TABLE, LIST_TABLES, RUN_QUERY, compact_schema, has_tables
+from serving.tools.tables import DESCRIBE_TABLE, LIST_TABLES, RUN_QUERY, compact_schema
 from serving.writing.grounding import ground
 from serving.writing.writer import Writer
 
@@ -57,7 +57,7 @@ class Agent:
         reach = Reach(request.caller, request.collections, question.filter, question.document_ids)
         # The table tools are offered only where there is a table: a model calls what it is shown.
         context = toolbox.context(reach, request.cancelled)
-        self._schema = compact_schema(context) if has_tables(context) else None
+        self._schema = compact_schema(context)
         table_tools = (LIST_TABLES, DESCRIBE_TABLE, RUN_QUERY) if self._schema else ()
         self._outside = Outside(request, servers)
         if self._schema:

@@ -275,10 +275,13 @@ class Schemas(Output):
         return "\n".join(self.lines)
 
 
-def compact_schema(context: Context, most_characters: int = SCHEMA_CHARACTERS) -> Result:
-    """A line for each table that the caller may query, with its notes, for a model's first prompt."""
+def compact_schema(context: Context, most_characters: int = SCHEMA_CHARACTERS) -> Result | None:
+    """A line for each table that the caller may query, for a model's first prompt. None if there is none."""
+    databases, files = _databases(context, TableInput()), _all_files(context, TableInput())
+    if not (databases or files):
+        return None
     caller, lines, seen, notices = context.reach.caller, [], set[int](), []
-    for each in _databases(context, TableInput()):
+    for each in databases:
         try:
             tables = context.tables.databases.ask(caller, each, context.cancelled).tables
         except Invalid as error:
@@ -286,9 +289,10 @@ def compact_schema(context: Context, most_characters: int = SCHEMA_CHARACTERS) -
             continue
         lines += [f"Database {each.name} ({each.dialect}):", *(_line(context, each, t) for t in tables)]
         seen |= context.tables.databases.versions(caller, each, ())
-    for name, file in [*_files(context, TableInput(), needed=False).items()][:FILES_LISTED]:
+    for name, file in files[:FILES_LISTED]:
         entries = _sheet_entries(context, name, file, [])
-        lines += [f"Sheet {each.table}({', '.join(each.columns)})" for each in entries]
+        where = f" -- In the collection {file.collection}." * (len(context.collections(None)) > 1)
+        lines += [f"Sheet {each.table}({', '.join(each.columns)}){where}" for each in entries]
         seen.add(file.version_id)
     shown: list[str] = []
     for line in lines:
@@ -323,14 +327,6 @@ def _quoted(name: str, database: Attachment) -> str:
     return name if re.fullmatch(plain, name) else '"{}"'.format(name.replace('"', '""'))
 
 
-def has_tables(context: Context) -> bool:
-    files = (
-        context.tables.files(context.reach.caller, each, context.reach.within)
-        for each in context.collections(None)
-    )
-    return any(files) or bool(_databases(context, TableInput()))
-
-
 def _databases(context: Context, given: TableInput) -> list[Attachment]:
     """The one that is named, or else all. A question that is narrowed to some documents reaches none."""
     among = context.collections(given.collection) if context.reach.within is None else []
@@ -363,6 +359,13 @@ def _files(context: Context, given: TableInput, *, needed: bool = True) -> dict[
         return {}
     collection = context.collection(given.collection)
     return context.tables.files(context.reach.caller, collection, context.reach.within)
+
+
+def _all_files(context: Context, given: TableInput) -> list[tuple[str, Served]]:
+    """The sheets of every collection that the call reaches, each with the name of its table."""
+    caller, within = context.reach.caller, context.reach.within
+    collections = context.collections(given.collection)
+    return [file for each in collections for file in context.tables.files(caller, each, within).items()]
 
 
 def _own_rows(context: Context, database: Attachment, tables: Sequence[str]) -> list[str]:
