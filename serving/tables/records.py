@@ -51,6 +51,10 @@ class Column(BaseModel):
     unit: str | None = None
     references: str | None = None
 
+    @property
+    def is_text(self) -> bool:
+        return not self.type or self.type.lower().startswith(("text", "varchar", "char"))
+
 
 class Schema(BaseModel):
     """A table's columns, by the names that a parsed query has for them."""
@@ -60,7 +64,10 @@ class Schema(BaseModel):
 
 
 class Rows(BaseModel):
-    """A result. Its first rows have `statements` if it can be cited, and if not, `uncitable` says why."""
+    """A result. Its first rows have `statements` if it can be cited, and if not, `uncitable` says why.
+
+    `notes` tell its author of any column that the statements leave out.
+    """
 
     columns: list[str]
     rows: list[list[Cell]]
@@ -68,6 +75,7 @@ class Rows(BaseModel):
     tables: list[str] = []
     statements: list[str] = []
     uncitable: str | None = None
+    notes: list[str] = []
 
 
 @dataclass(frozen=True)

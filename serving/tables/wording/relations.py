@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from sqlglot import exp
 
 from serving.tables.records import Schema
-from serving.tables.wording.terms import Term, Uncitable, ordering, plain, term_of
+from serving.tables.wording.periods import as_periods, holds_dates
+from serving.tables.wording.terms import Term, Uncitable, among, ordering, plain, term_of
 
 # Any other part, such as a sample or a pivot, changes the rows in a way that the words would not show.
 _KNOWN_PARTS = {
@@ -73,11 +74,11 @@ class Reading:
         if (schema := self.tables.get(node.name)) is None:
             raise Uncitable("Some of its rows come from no table.")
         name, read = plain(schema.name), frozenset([schema.name])
-        columns = [
-            (key, Term(text, read, column=(schema.name, column.name), unit=column.unit or ""))
-            for key, column in schema.columns.items()
-            for text in [f"{name} " * (len(self.tables) > 1 or key in _VAGUE) + plain(column.name)]
-        ]
+        columns = []
+        for key, each in schema.columns.items():
+            text = f"{name} " * (len(self.tables) > 1 or key in _VAGUE) + plain(each.name)
+            term = Term(text, read, column=(schema.name, each.name), unit=each.unit or "")
+            columns.append((key, replace(term, is_text=each.is_text, is_date=holds_dates(each))))
         return Relation(columns, Term(name, read))
 
 
@@ -98,10 +99,14 @@ class _Select:
             for each in (*(j.args.get("on") for j in joins), node.args.get("where"))
             for test in _all(each)
         ]
-        self._links = [test for test in tests if self._is_link(test)]
+        self._links = self._links_among(tests)
         self._tests = [test for test in tests if test not in self._links]
+        self._unmatched: list[str] = []
         for join in (each for each in joins if each.side):
             self._check_outer(join)
+            if test := self._no_match(join):
+                self._tests.remove(test)
+                self._unmatched.append(join.this.alias_or_name)
         self.rows = self._rows()
 
     def relation(self) -> Relation:
@@ -110,11 +115,15 @@ class _Select:
         self._selected = dict(columns)
         tests = [*self._tests, *_all(node.args.get("having")), *_all(node.args.get("qualify"))]
         conditions = [each for source in self._sources.values() for each in source.conditions]
-        conditions += [term_of(test, self).text for test in tests]
+        conditions += [
+            f"{self.rows.text} have no {self._sources[each].rows.text}" for each in self._unmatched
+        ]
+        conditions += as_periods([term_of(test, self).text for test in tests])
         group, distinct = node.args.get("group"), node.args.get("distinct")
-        keys = [term_of(key, self).text for key in group.expressions] if group else []
+        key_terms = [term_of(key, self) for key in group.expressions] if group else []
         if group and group.args.get("all"):
-            keys = [term.text for _, term in columns if term.tables and not term.is_aggregate]
+            key_terms = [term for _, term in columns if term.tables and not term.is_aggregate]
+        keys = [key.text for key in key_terms]
         is_grouped = bool(group) or any(term.is_aggregate for _, term in columns)
         ranked_by = ordering(node.args.get("order"), self)
         rows = self.rows
@@ -122,11 +131,11 @@ class _Select:
             firsts = " and ".join(term_of(each, self).text for each in distinct.args["on"].expressions)
             conditions.append(f"only one row is kept for each {firsts}")
         if is_grouped or distinct:
-            different = keys if is_grouped else [term.text for _, term in columns]
-            text = f"different {' and '.join(different)}" if different else "results"
-            rows = replace(rows, text=text, has_blanks=False)
+            rows = _different(key_terms if is_grouped else [term for _, term in columns], rows)
         if is_grouped:
-            columns = [(name, self._grouped(term, keys)) for name, term in columns]
+            columns = [
+                (name, replace(t, per=frozenset(keys)) if t.is_aggregate else t) for name, t in columns
+            ]
         return Relation(columns, rows, conditions, is_grouped, keys, ranked_by)
 
     def column(self, node: exp.Column) -> Term:
@@ -144,6 +153,7 @@ class _Select:
     def subquery(self, node: exp.Query) -> Term:
         relation = replace(self._reading, outer=self).relation(node)
         term = relation.rows if isinstance(node.parent, exp.Exists) else relation.columns[0][1]
+        term = term if relation.is_grouped else among(term, relation.rows)
         each = f" per {' and '.join(sorted(term.per))}" if term.per else ""
         text = f"{term.text}{each}{_where(relation.conditions) or ' of all' * term.is_aggregate}"
         return replace(term, text=text, is_aggregate=False, per=frozenset(), column=None)
@@ -153,14 +163,6 @@ class _Select:
 
     def has_value(self, column: tuple[str, str], value: exp.Literal) -> bool:
         return self._reading.has_value(column, value)
-
-    def _grouped(self, term: Term, keys: Sequence[str]) -> Term:
-        if term.is_aggregate:
-            return replace(term, per=frozenset(keys))
-        figures = [each.key for item in self._node.selects for each in item.find_all(exp.AggFunc)]
-        # SQLite gives a bare column beside an aggregate the value of any row, unless that is a min or max.
-        is_arbitrary = term.column and not keys and figures not in (["min"], ["max"])
-        return Term("any value", constant="") if is_arbitrary else term
 
     def _check_outer(self, join: exp.Join) -> None:
         """An outer join keeps the rows that fail its conditions, so these hold only of the joined side."""
@@ -176,8 +178,39 @@ class _Select:
         if join.side != "LEFT" or not (all(map(reads, figures)) if figures else any(map(reads, others))):
             raise Uncitable("Its outer join keeps rows that fail its conditions. Use WHERE, or NOT EXISTS.")
 
-    def _is_link(self, test: exp.Expr) -> bool:
-        """Whether it only pairs two sources' rows."""
+    def _no_match(self, join: exp.Join) -> exp.Expr | None:
+        """The `IS NULL` that keeps only the rows for which a LEFT JOIN found nothing."""
+        alias, on = join.this.alias_or_name, list(_all(join.args.get("on")))
+        if join.side != "LEFT" or self._sources[alias].conditions or any(t in self._tests for t in on):
+            return None
+        paired = [column for test in on for column in test.find_all(exp.Column)]
+        for test in _all(self._node.args.get("where")):
+            is_blank = test.key == "is" and test.expression == exp.Null() and not test.args.get("negate")
+            is_ours = isinstance(test.this, exp.Column) and test.this.table == alias
+            if is_blank and is_ours and (test.this in paired or test.this.name == "id"):
+                return test
+        return None
+
+    def _links_among(self, tests: Sequence[exp.Expr]) -> list[exp.Expr]:
+        """The tests that only pair rows. One that a foreign key makes needless, or belies, chooses rows."""
+        pairs = {
+            test: [term_of(each, self) for each in test.iter_expressions()]
+            for test in tests
+            if self._is_pair(test)
+        }
+        keyed = [test for test, (a, b) in pairs.items() if self._refers(a, b) or self._refers(b, a)]
+        linked = [exp.column_table_names(test) for test in keyed]
+
+        def is_link(test: exp.Expr) -> bool:
+            targets = {self._target(side) for side in pairs[test]}
+            is_astray = targets != {None} and len(targets) > 1 and test.this.name != test.expression.name
+            is_further = exp.column_table_names(test) in linked and not test.this.name.endswith("id")
+            return test in keyed or not (is_astray or is_further)
+
+        return list(filter(is_link, pairs))
+
+    def _is_pair(self, test: exp.Expr) -> bool:
+        """Whether it matches a column of one source with a column of another."""
         sides = list(test.iter_expressions())
         aliases = {side.table for side in sides if isinstance(side, exp.Column)} & self._sources.keys()
         return isinstance(test, exp.EQ) and len(aliases) == 2 and all(term_of(s, self).column for s in sides)
@@ -185,12 +218,18 @@ class _Select:
     def _rows(self) -> Term:
         """A source of which each row finds only one row, by a foreign key or a group's key, adds none."""
         many = {alias: each for alias, each in self._sources.items() if each.keys or not each.is_grouped}
-        for link in self._links:
+        found_from = {alias: alias for alias in many}
+        for alias in self._unmatched:
+            many.pop(alias, None)
+        for link in (
+            each for each in self._links if exp.column_table_names(each).isdisjoint(self._unmatched)
+        ):
             for one, other in ((link.this, link.expression), (link.expression, link.this)):
                 key, referring = self.column(one), self.column(other)
                 is_one = list(self._sources[one.table].keys) == [key.text] or self._refers(referring, key)
-                if is_one and other.table in many:
+                if is_one and (root := found_from.get(other.table, one.table)) != one.table:
                     many.pop(one.table, None)
+                    found_from = {k: root if v == one.table else v for k, v in found_from.items()}
         rows = [each.rows for each in (many or self._sources).values() if each.rows.tables]
         return Term(
             " joined with ".join(each.text for each in rows),
@@ -198,6 +237,7 @@ class _Select:
             is_made_up=any(each.is_made_up for each in rows),
             has_blanks=any(each.has_blanks for each in rows)
             or bool(many and many.keys() <= self._optional()),
+            once_for=" and ".join(each.once_for for each in rows if each.once_for),
         )
 
     def _optional(self) -> set[str]:
@@ -209,11 +249,25 @@ class _Select:
         return optional
 
     def _refers(self, referring: Term, key: Term) -> bool:
-        return key.column is not None and any(
-            (schema.name, column.name) == referring.column and column.references == ".".join(key.column)
-            for schema in self._reading.tables.values()
-            for column in schema.columns.values()
-        )
+        return key.column is not None and self._target(referring) == ".".join(key.column)
+
+    def _target(self, term: Term) -> str | None:
+        """The `table.column` that its foreign key leads to."""
+        columns = ((s.name, each) for s in self._reading.tables.values() for each in s.columns.values())
+        return next((each.references for table, each in columns if (table, each.name) == term.column), None)
+
+
+def _different(terms: Sequence[Term], rows: Term) -> Term:
+    """The rows that are left when those that are alike in `terms` are made one."""
+    if not terms:
+        return Term("results", rows.tables, is_made_up=rows.is_made_up)
+    alike = Term(" and ".join(each.text for each in terms), frozenset().union(*(t.tables for t in terms)))
+    text = among(alike, rows).text
+    # With a table's id among them, only the repeats that a join made are dropped.
+    if len(alike.tables) == 1 and any(each.column and each.column[1] == "id" for each in terms):
+        matched = f" with matching {rows.text}" * (text != alike.text)
+        return replace(rows, text=f"different {plain(*alike.tables)}{matched}", has_blanks=False, once_for="")
+    return replace(rows, text=f"different {text}", has_blanks=False, once_for=text)
 
 
 def _told_apart(sources: Mapping[str, Relation]) -> dict[str, Relation]:
@@ -242,7 +296,7 @@ def _combined(node: exp.SetOperation, left: Relation, right: Relation) -> Relati
         sign = "is not" if isinstance(node, exp.Except) else "is also"
         ours, theirs = (" and ".join(term.text for _, term in each.columns) for each in (left, right))
         condition = f"{ours} {sign} one of {theirs}{_where(right.conditions)}"
-        rows = replace(left.rows, text=f"different {ours}")
+        rows = _different([term for _, term in left.columns], left.rows)
         return replace(left, rows=rows, conditions=[*left.conditions, condition], ranked_by=None)
 
     def either(one: Term, other: Term) -> Term:
@@ -263,7 +317,7 @@ def _combined(node: exp.SetOperation, left: Relation, right: Relation) -> Relati
     columns = [(name, either(one, other)) for (name, one), (_, other) in pairs]
     rows = either(left.rows, right.rows)
     if node.args.get("distinct"):
-        rows = replace(rows, text=f"different {' and '.join(term.text for _, term in columns)}")
+        rows = _different([term for _, term in columns], rows)
     return Relation(columns, rows)
 
 

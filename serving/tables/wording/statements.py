@@ -1,6 +1,6 @@
 """Turns the rows of a query into sentences."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
@@ -12,13 +12,17 @@ from sqlglot.optimizer.qualify import qualify
 from citewell.errors import Invalid
 from citewell.records.tables import Cell
 from serving.tables.records import Rows, Schema
+from serving.tables.wording.periods import month_name
 from serving.tables.wording.relations import Reading, Relation
+from serving.tables.wording.reruns import Run, arbitrary_columns, check_divisions
 from serving.tables.wording.terms import Term, Uncitable
 
 # More would crowd every other source out of a small model's context.
 MOST_CHARACTERS = 2000
-
-Run = Callable[[exp.Query], Rows]
+# By the OFFSET that leads to each.
+_PLACES = {"1": "second", "2": "third", "3": "fourth", "4": "fifth"}
+_FALSE = ("0", "0.0", "false")
+ARBITRARY = "{}: SQLite took this from any one row of its group. Put it in GROUP BY, or leave it out."
 
 
 def qualified(query: exp.Query, tables: Mapping[str, Schema], dialect: str) -> exp.Query:
@@ -29,7 +33,7 @@ def qualified(query: exp.Query, tables: Mapping[str, Schema], dialect: str) -> e
         }
         for name, schema in tables.items()
     }
-    return qualify(query.copy(), dialect=dialect, schema=types, quote_identifiers=False)
+    return qualify(query.copy(), dialect=dialect, schema=types, quote_identifiers=True)
 
 
 def stated(result: Rows, query: exp.Query, tables: Mapping[str, Schema], dialect: str, run: Run) -> Rows:
@@ -42,9 +46,17 @@ def stated(result: Rows, query: exp.Query, tables: Mapping[str, Schema], dialect
     reading = Reading(tables, cache(partial(_has_value, tables, run)))
     lines: list[str] = []
     try:
-        relations = _relations(qualified(query, tables, dialect), result, reading, run)
+        explicit = qualified(query, tables, dialect)
+        relations = list(_relations(explicit, result, reading, run))
+        check_divisions(query, result, run)
+        arbitrary = arbitrary_columns(explicit, result, run) if dialect == "sqlite" else set()
+        notes = [ARBITRARY.format(", ".join(result.columns[at] for at in sorted(arbitrary)))] * bool(
+            arbitrary
+        )
+        if len(arbitrary) == len(result.columns):
+            raise Uncitable("It reads a column that is neither in GROUP BY nor in an aggregate, and varies.")
         for row, relation in zip(result.rows, relations, strict=False):
-            line = _statement(row, relation, is_first=not lines)
+            line = _statement(row, relation, arbitrary, is_first=not lines)
             if lines and sum(map(len, lines)) + len(line) > MOST_CHARACTERS:
                 break
             lines.append(line)
@@ -52,7 +64,7 @@ def stated(result: Rows, query: exp.Query, tables: Mapping[str, Schema], dialect
         return result.model_copy(update={"uncitable": str(error)})
     except (SqlglotError, RecursionError, Invalid):
         return result.model_copy(update={"uncitable": "It cannot be put into words."})
-    return result.model_copy(update={"statements": lines})
+    return result.model_copy(update={"statements": lines, "notes": notes})
 
 
 def stated_of_sheets(
@@ -73,8 +85,9 @@ def stated_of_sheets(
 def _relations(query: exp.Query, result: Rows, reading: Reading, run: Run) -> Iterator[Relation]:
     """What each row is. A union's parts are run again one by one, to learn which gave each row."""
     whole = reading.relation(query, is_inner=False)
-    if query.args.get("offset"):
-        whole = replace(whole, ranked_by=None)
+    if offset := query.args.get("offset"):
+        place = _PLACES.get(offset.expression.sql())
+        whole = replace(whole, ranked_by=whole.ranked_by and place and f"{place} {whole.ranked_by}")
     unclaimed = []
     for part in _parts(query) if isinstance(query, exp.Union) else ():
         alone = exp.select("*").from_(part.subquery("part"))
@@ -104,12 +117,13 @@ def _has_value(tables: Mapping[str, Schema], run: Run, column: tuple[str, str], 
     return any(run(rows.where(test)).rows for test in tests)
 
 
-def _statement(row: Sequence[Cell], relation: Relation, *, is_first: bool) -> str:
+def _statement(row: Sequence[Cell], relation: Relation, left_out: Container[int], *, is_first: bool) -> str:
     if len(row) != len(relation.columns):
         raise Uncitable("Its columns cannot be told apart.")
-    cells = [(term, cell) for (_, term), cell in zip(relation.columns, row, strict=True) if _is_stated(term)]
+    terms = enumerate(term for _, term in relation.columns)
+    cells = [(term, row[at]) for at, term in terms if at not in left_out and _is_stated(term)]
     conditions = [*relation.conditions, *(t.labels[str(cell or "")] for t, cell in cells if t.labels)]
-    facts = [f"the {term.text} is {_figure(cell, term.unit)}" for term, cell in cells if not term.labels]
+    facts = [_fact(term, cell) for term, cell in cells if not term.labels]
     if not facts:
         raise Uncitable("It selects nothing that is read or computed from columns.")
     shown = {term.text for term, _ in cells}
@@ -131,9 +145,17 @@ def _is_stated(term: Term) -> bool:
     if term.is_mixed:
         raise Uncitable("Its UNION mixes different figures. Make the UNION the outermost query.")
     is_label = term.labels or (term.constant is not None and not term.constant[:1].isdigit())
-    if (term.is_made_up or not term.tables) and not is_label:
+    if (term.is_made_up or not term.tables) and not is_label and term.stand_in is None:
         raise Uncitable("It selects a constant, or a value made with one. Compute only from columns.")
     return bool(term.tables)
+
+
+def _fact(term: Term, value: Cell) -> str:
+    if term.is_test and value is not None:
+        return f"the answer to whether {term.text} is {'no' if str(value).lower() in _FALSE else 'yes'}"
+    if term.is_date and term.text.startswith("month of") and (month := month_name(str(value))):
+        return f"the {term.text} is {month}"
+    return f"the {term.text} is {_figure(None if value == term.stand_in else value, term.unit)}"
 
 
 def _figure(value: Cell, unit: str) -> str:
@@ -141,6 +163,7 @@ def _figure(value: Cell, unit: str) -> str:
         return "empty"
     if isinstance(value, str | bool):
         return " ".join(str(value).split())
-    rounded = f" (rounded, {value:.2f})" if round(value, 2) != value and abs(value) >= 1 else ""
-    number = f"{value:.12g}" if rounded else str(value)
+    is_long = round(value, 2) != value and abs(value) >= 1
+    number = f"{value:.12g}" if is_long else str(value)
+    rounded = f" (rounded, {value:.2f})" if is_long and float(number) != round(value, 2) else ""
     return f"{unit}{number}{rounded}" if unit in "$€£¥₹" else f"{number} {unit}{rounded}"

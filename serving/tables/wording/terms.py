@@ -7,6 +7,8 @@ from typing import Protocol
 
 from sqlglot import exp
 
+from serving.tables.wording import periods
+
 # A longer formula can't be read as a sentence, and could build any number out of `x / x`.
 MOST_OPERATIONS = 6
 LONGEST_TERM = 600
@@ -24,15 +26,16 @@ _DATE_PARAMETER = re.compile(r"(?:%-?[a-zA-Z]|[-/:., ])+|start of \w{3,5}|now|un
 _PERIOD = re.compile(r"[+-]?[\d.]+ (?:second|minute|hour|day|week|month|year)s?", re.IGNORECASE)
 # A number, a date, or one word or code. Anything longer could say what its author likes.
 _PLAIN = re.compile(r"[-\d%:./+ TZ]{0,32}|[-\d%.]{0,20}[^\W\d_]{1,20}[-\d%.]{0,20}")
+_LABEL = re.compile(r"[\w ()/-]{0,40}")
 _FIGURE = re.compile(r"\W?[\d.,]+%?")
 _EQUALITIES = (exp.EQ, exp.NullSafeEQ, exp.Is, exp.In, exp.Like, exp.ILike, exp.Glob)
-_NO_FIGURES = ("year of", "quarter of", "month of", "day of", "hour of", "rank by")
+_NEGATED_WITHIN = (exp.In, exp.Between, exp.Is, exp.Like, exp.ILike)
+_NO_FIGURES = ("year of", "quarter of", "month of", "day of", "hour of", "week", "rank by")
 _INFIX = {
     **{"eq": "is", "neq": "is not", "gt": "is over", "gte": "is at least", "lt": "is under"},
     **{"lte": "is at most", "is": "is", "like": "is like", "ilike": "is like", "glob": "is like"},
     **{"regexplike": "matches", "nullsafeeq": "is", "nullsafeneq": "is not", "and": "and", "or": "or"},
-    **{"add": "plus", "sub": "minus", "mul": "times", "div": "divided by", "intdiv": "divided by"},
-    **{"mod": "modulo", "dpipe": "and"},
+    **{"add": "plus", "sub": "minus", "mul": "times", "div": "divided by", "mod": "modulo", "dpipe": "and"},
 }
 _ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.IntDiv, exp.Mod, exp.Pow)
 _NAMES = {
@@ -41,13 +44,24 @@ _NAMES = {
     **{"lastvalue": "last", "groupconcat": "list of", "abs": "size of", "julianday": "day number of"},
 }
 _KEEP_UNIT = ("total", "average", "highest", "lowest", "median", "previous", "next", "first", "last")
+_OF_DATES = {"max": "latest", "min": "earliest"}
+# Repeating a row doesn't change these.
+_EXTREMES = (exp.Max, exp.Min)
 _RANKS = (exp.RowNumber, exp.Rank, exp.DenseRank, exp.PercentRank, exp.CumeDist, exp.Ntile)
 # These change a value's form, and leave it the same thing.
 _SAME = (
-    *(exp.Alias, exp.Paren, exp.Cast, exp.Lower, exp.Upper, exp.Collate, exp.Where, exp.Having, exp.Qualify),
+    *(exp.Cast, exp.Lower, exp.Upper, exp.Collate, exp.Where, exp.Having, exp.Qualify),
     *(exp.TsOrDsToTimestamp, exp.TsOrDsToDate, exp.IgnoreNulls, exp.RespectNulls),
 )
 _FORMATS = {"%Y": "year", "%m": "month", "%Y-%m": "month", "%d": "day", "%Y-%m-%d": "day", "%H": "hour"}
+_FORMATS |= {"%w": "weekday (Sunday as 0)", "%W": "week", "%Y-%W": "week", "%B": "month", "%A": "weekday"}
+# What `substr` takes from a date, by its start and length.
+_DATE_PARTS: dict[tuple[str, ...], str] = {
+    ("1", "4"): "year",
+    ("1", "7"): "month",
+    ("6", "2"): "month",
+    ("1", "10"): "day",
+}
 
 
 class Uncitable(Exception):
@@ -77,6 +91,13 @@ class Term:
     """Of rows: an outer join added some that are not what `text` calls them."""
     labels: Mapping[str, str] = field(default_factory=dict)
     """For a CASE that gives labels, the condition that each stands for."""
+    stand_in: str | None = None
+    """The label that COALESCE gives to a blank."""
+    is_text: bool = False
+    is_date: bool = False
+    is_test: bool = False
+    once_for: str = ""
+    """Of rows: those that are alike in this were made one."""
 
 
 class Scope(Protocol):
@@ -106,13 +127,28 @@ def ordering(order: exp.Expr | None, scope: Scope) -> str | None:
     first = order.expressions[0] if order else None
     if first is None or not (key := term_of(first.this, scope)).tables:
         return None
-    return f"{'highest' if first.args.get('desc') else 'lowest'} {key.text}"
+    name = "max" if first.args.get("desc") else "min"
+    text = key.text if key.is_aggregate else among(key, scope.rows).text
+    return f"{(_OF_DATES if key.is_date else _NAMES)[name]} {text}"
+
+
+def is_aggregate(node: exp.Expr) -> bool:
+    """Whether it makes one value of a group's rows."""
+    return _reads_rows(node) and not _is_over_a_window(node)
+
+
+def _reads_rows(node: exp.Expr) -> bool:
+    if isinstance(node, exp.Anonymous):
+        return node.name.lower() in ("total", "mean")
+    return isinstance(node, exp.AggFunc) and not (isinstance(node, _EXTREMES) and node.expressions)
 
 
 def _term(node: exp.Expr, scope: Scope) -> Term:
     match node:
         case exp.Column():
             return scope.column(node)
+        case exp.Alias() | exp.Paren():
+            return term_of(node.this, scope)
         case exp.Query():
             return scope.subquery(node)
         case exp.Case() | exp.If():
@@ -124,16 +160,36 @@ def _term(node: exp.Expr, scope: Scope) -> Term:
             return replace(inner, text=f"{inner.text} (where {term_of(node.expression, scope).text})")
         case exp.Predicate() | exp.Connector() | exp.Not() | exp.RegexpLike():
             return _condition(node, scope)
-        case exp.Sum() | exp.Count() if test := _counted_test(node):
+        case exp.Sum() | exp.Count() | exp.Avg() if test := _counted_test(node):
             counted = _count(node, None, scope)
-            return replace(counted, text=f"{counted.text} (where {term_of(test, scope).text})")
+            text = counted.text.replace("number", "share", 1) if isinstance(node, exp.Avg) else counted.text
+            return replace(counted, text=f"{text} (where {term_of(test, scope).text})")
         case exp.Count() if isinstance(node.this, exp.Predicate | exp.Connector | exp.Not):
             raise Uncitable("A count of a test also counts the rows that fail it. Put the test in WHERE.")
         case exp.Count():
             return _count(node, node.this, scope)
     if isinstance(node, _SAME):
-        return term_of(node.this, scope)
-    return _constant(node) or _computed(node, scope)
+        return _converted(node, term_of(node.this, scope))
+    return _constant(node) or _with_stand_in(node, scope) or _computed(node, scope)
+
+
+def _converted(node: exp.Expr, term: Term) -> Term:
+    """Its labels are no longer as they were written, and a cast to an integer drops any fraction."""
+    is_cut = isinstance(node, exp.Cast) and node.is_type(*exp.DataType.INTEGER_TYPES)
+    is_whole = not term.tables or term.is_test or term.text.startswith(_NO_FIGURES)
+    text = f"{term.text} (as a whole number)" if is_cut and not is_whole else term.text
+    return replace(term, text=text, labels={}, stand_in=None)
+
+
+def _with_stand_in(node: exp.Expr, scope: Scope) -> Term | None:
+    """`coalesce(reason, 'none')` is the reason, if no row's is really that."""
+    label = node.expressions[0] if isinstance(node, exp.Coalesce) and len(node.expressions) == 1 else None
+    if not (isinstance(label, exp.Literal) and label.is_string and _LABEL.fullmatch(label.name)):
+        return None
+    term = term_of(node.this, scope)
+    if not (term.column and term.is_text) or (label.name and scope.has_value(term.column, label)):
+        return None
+    return replace(term, stand_in=label.name, is_made_up=True, column=None)
 
 
 def _constant(node: exp.Expr) -> Term | None:
@@ -161,10 +217,13 @@ def _condition(node: exp.Expr, scope: Scope) -> Term:
     terms = [term_of(child, scope) for child in node.iter_expressions()]
     if not any(term.tables for term in terms):
         raise Uncitable("A condition in it reads no column.")
+    _check_formatted(node)
     first, *rest = (_compared(term, terms, node, scope) for term in terms)
     negated = " not" * bool(node.args.get("negate") or isinstance(node.parent, exp.Not))
     if isinstance(node, exp.Not):
-        text = first if isinstance(node.this, exp.In | exp.Between) else f"not ({first})"
+        text = first if isinstance(node.this, _NEGATED_WITHIN) else f"not ({first})"
+    elif period := _period(node, terms):
+        text = f"{first} is{negated} {period}"
     elif isinstance(node, exp.Between):
         text = f"{first} is{negated} between {' and '.join(rest[:2])}"
     elif isinstance(node, exp.In):
@@ -172,12 +231,36 @@ def _condition(node: exp.Expr, scope: Scope) -> Term:
     elif isinstance(node, exp.SubqueryPredicate):
         text = f"{'there is' if isinstance(node, exp.Exists) else node.key} {first}"
     elif node.key in _INFIX and len(rest) == 1:
-        sign = _INFIX[node.key].replace("is", "is not") if node.args.get("negate") else _INFIX[node.key]
+        is_dated = terms[0].is_date or periods.ISO_DAY.fullmatch(rest[0])
+        sign = (_INFIX | periods.SIGNS if is_dated else _INFIX)[node.key]
+        if node.args.get("negate") or (negated and isinstance(node, _NEGATED_WITHIN)):
+            sign = sign.replace("is", "is not")
         text = f"{first} {sign} {rest[0]}"
     else:
         raise Uncitable(f"Its {node.key.upper()} cannot be put into words.")
     is_nested = isinstance(node, exp.Or) and not isinstance(node.parent, exp.Or)
-    return replace(_of_all(f"({text})" if is_nested else text, terms), is_made_up=False, operations=0)
+    whole = _of_all(f"({text})" if is_nested else text, terms)
+    return replace(whole, is_made_up=False, operations=0, is_test=True)
+
+
+def _period(node: exp.Expr, terms: Sequence[Term]) -> str | None:
+    """Such as "in March 2025", if the test chooses one month or year."""
+    subject, given = terms[0], [each.constant for each in terms[1:] if each.constant]
+    if isinstance(node, exp.EQ) and given and subject.is_date and subject.text.startswith("month of"):
+        return periods.month_name(given[0])
+    is_like = isinstance(node, exp.Like | exp.ILike) and given and subject.is_date
+    return f"in {period}" if is_like and (period := periods.period_like(given[0])) else None
+
+
+def _check_formatted(test: exp.Expr) -> None:
+    """In SQLite `strftime('%m', day) = 3` is false of every row, which would read as an empty March."""
+    if isinstance(test.this, exp.TimeToStr) and not isinstance(test, exp.Like | exp.ILike):
+        is_padded = test.this.text("format") in ("%m", "%d", "%H", "%W")
+        for value in (each for each in test.iter_expressions() if isinstance(each, exp.Literal)):
+            if value.is_number or (is_padded and len(value.name) != 2):
+                raise Uncitable(
+                    "strftime gives text, such as '03' or '2025'. Compare it with text like that."
+                )
 
 
 def _compared(term: Term, beside: Sequence[Term], test: exp.Expr, scope: Scope) -> str:
@@ -206,14 +289,14 @@ def _must_hold(test: exp.Expr) -> bool:
     )
 
 
-def _counted_test(node: exp.Sum | exp.Count) -> exp.Expr | None:
+def _counted_test(node: exp.Sum | exp.Count | exp.Avg) -> exp.Expr | None:
     """The test in `sum(a > b)` or `count(CASE WHEN a > b THEN 1 END)`, which count the rows that pass it."""
-    what, is_sum = node.this, isinstance(node, exp.Sum)
+    what = node.this
     if not isinstance(what, exp.Case) or what.this or what.args["ifs"][1:]:
-        return what if is_sum and isinstance(what, exp.Predicate) else None
+        return what if isinstance(what, exp.Predicate) and not isinstance(node, exp.Count) else None
     [branch], otherwise = what.args["ifs"], (what.args.get("default") or exp.Null()).sql()
-    counts = branch.args["true"].sql() == "1" and otherwise in ("NULL", "0" if is_sum else "NULL")
-    return branch.this if counts else None
+    left_out = {"count": ("NULL",), "sum": ("NULL", "0", "0.0"), "avg": ("0", "0.0")}[node.key]
+    return branch.this if branch.args["true"].sql() in ("1", "1.0") and otherwise in left_out else None
 
 
 def _count(node: exp.Expr, what: exp.Expr | None, scope: Scope) -> Term:
@@ -227,7 +310,9 @@ def _count(node: exp.Expr, what: exp.Expr | None, scope: Scope) -> Term:
     elif isinstance(what, exp.Distinct):
         terms = [_named_for_rows(term_of(each, scope)) for each in what.expressions]
         counted = _of_all(f"different {' and '.join(term.text for term in terms)}", terms)
-        counted = counted if rows.has_blanks else _across(counted, rows)
+        counted = among(counted, rows)
+    elif rows.once_for:
+        counted = replace(rows, text=f"{rows.text} with any {term_of(what, scope).text}")
     else:
         counted = _across(_named_for_rows(term_of(what, scope)), rows)
     return Term(f"number of {counted.text}", rows.tables, is_aggregate=not _is_over_a_window(node))
@@ -238,9 +323,22 @@ def _named_for_rows(term: Term) -> Term:
 
 
 def _across(term: Term, rows: Term) -> Term:
-    """A join repeats a table's values, and a sum or count of them then says so."""
-    is_repeated = term.tables and not rows.tables <= term.tables
-    return replace(term, text=f"{term.text} across {rows.text}") if is_repeated else term
+    """A join repeats a table's values and DISTINCT drops some, and a sum or count of them then says so."""
+    if rows.once_for and term.tables & rows.tables:
+        return term if term.per else replace(term, text=f"{term.text} {_once(rows.once_for)}")
+    if rows.has_blanks and term.tables and not rows.tables <= term.tables:
+        return replace(term, text=f"{term.text} (with or without {rows.text}, and repeated for each)")
+    return among(term, rows)
+
+
+def among(term: Term, rows: Term) -> Term:
+    """An inner join leaves out the values that find no match."""
+    is_chosen = term.tables and not rows.tables <= term.tables and not rows.has_blanks
+    return replace(term, text=f"{term.text} across {rows.text}") if is_chosen else term
+
+
+def _once(different: str) -> str:
+    return f"(where each different {different} counts once)"
 
 
 def _case(node: exp.Case | exp.If, scope: Scope) -> Term:
@@ -281,7 +379,10 @@ def _window(node: exp.Window, scope: Scope) -> Term:
         name = "rank" if isinstance(node.this, _RANKS[:3]) else plain(node.this.sql_name().lower())
         return Term(f"{name} by {order}{within}", rows.tables)
     inner = term_of(node.this, scope)
-    by = f" from the {order} on" if order else "" if keys else f" over all {rows.text}"
+    if inner.is_aggregate:  # The total of the groups' totals or counts.
+        inner = replace(inner, text=re.sub(r"^total (total|number)\b", r"\1", inner.text))
+    everything = "groups" if inner.is_aggregate else rows.text
+    by = f" from the {order} on" if order else "" if keys else f" over all {everything}"
     is_running = order and not frame and inner.text.startswith((*_KEEP_UNIT[:5], "number"))
     reach = f" ({frame.sql(comments=False).lower()})" if frame else ""
     if reach.count("(") > 1:
@@ -300,23 +401,27 @@ def _computed(node: exp.Expr, scope: Scope) -> Term:
     children = [each for each in node.iter_expressions() if each.arg_key != "this" or not _is_named(node)]
     terms = [term_of(child, scope) for child in children]
     name = node.name.lower() if isinstance(node, exp.Anonymous) else node.key
-    is_aggregate = isinstance(node, exp.AggFunc) or name in ("total", "mean")
     whole = _of_all("", terms)
-    if whole.is_mixed and is_aggregate:
+    if whole.is_mixed and _reads_rows(node):
         whole = replace(whole, is_mixed=False)
-    if is_aggregate and not _is_over_a_window(node):
+    if is_aggregate(node):
         each = f" per {' and '.join(sorted(whole.per))}" if whole.per else ""
         terms = [replace(term, text=term.text + each * bool(term.per)) for term in terms]
         whole = replace(whole, is_aggregate=True, per=frozenset())
-    if _NAMES.get(name) in ("total", "average") and not _is_over_a_window(node):
-        terms = [_across(term, scope.rows) for term in terms]
+        is_weighed = not isinstance(node, (*_EXTREMES, exp.GroupConcat, exp.ArrayAgg))
+        terms = [(_across if is_weighed else among)(term, scope.rows) for term in terms]
     operations = whole.operations + isinstance(node, _ARITHMETIC)
-    is_same = name in ("round", "nullif") or (
-        name == "coalesce" and terms[-1].constant == "0" and not terms[2:]
-    )
+    is_zeroed = name == "coalesce" and terms[-1].constant in ("0", "0.0") and not terms[2:]
+    is_same = name in ("round", "nullif") or is_zeroed
+    text = terms[0].text if is_same else _phrase(node, name, children, terms)
+    # As in a CASE, a zero changes any figure but a sum.
+    if is_zeroed and not isinstance(node.find_ancestor(exp.AggFunc, exp.Select), exp.Sum | exp.Select):
+        text += " (with blanks as 0)"
+    is_of_dates = not operations and (isinstance(node, exp.TimeToStr) or any(term.is_date for term in terms))
     return replace(
         whole,
-        text=terms[0].text if is_same else _phrase(node, name, children, terms),
+        text=text,
+        is_date=is_of_dates and text.startswith((*_NO_FIGURES[:4], "date of", "latest", "earliest")),
         unit=terms[0].unit if is_same or _NAMES.get(name) in _KEEP_UNIT else "",
         operations=operations,
         is_made_up=operations > MOST_OPERATIONS or any(map(_is_made_up, terms, children)),
@@ -330,6 +435,17 @@ def _phrase(node: exp.Expr, name: str, children: Sequence[exp.Expr], terms: Sequ
     ]
     read = " and ".join(text for text, term in zip(said, terms, strict=True) if term.tables)
     given = [text for text, term in zip(said, terms, strict=True) if text and not term.tables]
+    if isinstance(node, exp.Sub) and all(each.startswith(_NAMES["julianday"]) for each in said):
+        last, first = (each.removeprefix(_NAMES["julianday"]).strip() for each in said)
+        return f"days from {first} to {last}"
+    if isinstance(node, exp.IntDiv):
+        return f"{' divided by '.join(said)} (as a whole number)"
+    if name in _OF_DATES and terms[0].is_date and not terms[1:]:
+        return f"{_OF_DATES[name]} {read}"
+    if isinstance(node, exp.Substring) and terms[0].is_date and (part := _DATE_PARTS.get(tuple(given))):
+        return f"{part} of {read}"
+    if isinstance(node, exp.Distinct) and isinstance(node.parent, exp.Sum | exp.Avg):
+        return f"{read} {_once(read)}"
     if name in _INFIX:
         return f" {_INFIX[name]} ".join(filter(str.strip, said))
     if name in _NAMES and (not given or name == "groupconcat"):

@@ -273,7 +273,7 @@ def test_a_join_is_worded_by_its_foreign_keys(shop):
 def test_an_outer_join_is_not_worded_as_an_inner_one(shop):
     joined = "FROM customers LEFT JOIN orders o ON o.customer = login"
     for sql in (
-        f"SELECT count(*) {joined} WHERE o.id IS NULL",
+        f"SELECT count(*) {joined} WHERE o.note IS NULL",
         f"SELECT login, count(*) {joined} GROUP BY 1",
         f"WITH paired AS (SELECT login {joined}) SELECT count(*) FROM paired",
         f"SELECT count(DISTINCT login) {joined} AND amount > 15",
@@ -290,10 +290,99 @@ def test_an_outer_join_is_not_worded_as_an_inner_one(shop):
     ]
 
 
+def test_a_division_that_drops_a_remainder_is_not_cited(shop):
+    for cut in ("amount / 7 FROM orders", "id FROM orders WHERE amount / 15 > 0 AND amount / 15 <= 1"):
+        result = shop.query(f"SELECT {cut}")
+        assert result.rows and "1.0 * a / b" in result.uncitable and not result.statements
+    assert shop.query("SELECT sum(amount) / count(*) FROM orders").statements == [
+        "The total amount divided by number of orders is 15."
+    ]
+    assert shop.query("SELECT 1.0 * sum(amount) / 100 FROM orders").statements == [
+        "The 1.0 times total amount divided by 100 is 0.3."
+    ]
+
+
+def test_a_sum_that_leaves_out_equal_values_says_so(shop):
+    def stated(sql):
+        return shop.query(sql, user="bob").statements
+
+    for sql in (
+        "SELECT sum(DISTINCT amount) FROM orders",
+        "SELECT sum(amount) FROM (SELECT DISTINCT amount FROM orders) d",
+        "WITH d AS (SELECT amount FROM orders GROUP BY 1), e AS (SELECT * FROM d) SELECT sum(amount) FROM e",
+    ):
+        assert stated(sql) == ["The total amount (where each different amount counts once) is 4321."]
+    assert stated("SELECT sum(amount) FROM (SELECT DISTINCT id, amount FROM orders) d") == [
+        "The total amount is 8642."
+    ]
+
+
+JOINS = {
+    "SELECT max(amount) FROM orders JOIN items ON order_id = id": (
+        "The highest orders amount across items is 10."
+    ),
+    "SELECT count(*) FROM orders LEFT JOIN items ON order_id = id WHERE order_id IS NULL": (
+        "Where orders have no items, the number of orders is 1."
+    ),
+    "SELECT count(*) FROM items JOIN orders ON order_id = id JOIN customers ON customer = login": (
+        "The number of items is 2."
+    ),
+    "SELECT count(*) FROM items JOIN customers ON order_id = login": (
+        "Where items order id is customers login, the number of items joined with customers is 0."
+    ),
+    "SELECT count(*) FROM items JOIN orders ON order_id = id WHERE note = product": (
+        "Where orders note is items product, the number of items is 0."
+    ),
+    "SELECT coalesce(product, 'none') FROM orders LEFT JOIN items ON order_id = id WHERE id = 'A2'": (
+        "Where orders id is A2, the items product is empty."
+    ),
+}
+
+
+@pytest.mark.parametrize("sql", JOINS)
+def test_a_join_says_which_rows_it_kept(shop, sql):
+    assert shop.query(sql).statements == [JOINS[sql]]
+
+
 def sqlite_shop(path, script):
     with closing(sqlite3.connect(path)) as connection:
         connection.executescript(script)
     return Shop("main", {"path": str(path)})
+
+
+def test_sqlite_states_a_bare_column_only_where_its_value_is_certain(tmp_path):
+    shop = sqlite_shop(
+        tmp_path / "a.db",
+        """CREATE TABLE t (city text, land text, item text, tag text, size integer);
+           INSERT INTO t VALUES ('Oslo', 'Norway', 'tea', 'new', 3), ('Oslo', 'Norway', 'cup', NULL, 4)""",
+    )
+    for sql, stated in {
+        "city, land FROM t GROUP BY city": "city is Oslo, and the land is Norway",
+        "city, item, tag, count(*) FROM t GROUP BY city": "city is Oslo, and the number of t is 2",
+        "size * 10, sum(size) * size, sum(size) FROM t": "total size is 7",
+        "item, max(size) FROM t": "item is cup, and the highest size is 4",
+        "item, max(size), min(size) FROM t": "highest size is 4, and the lowest size is 3",
+        "city FROM t GROUP BY city HAVING size < 4": None,
+        "sum(size) FROM (SELECT size FROM t GROUP BY city)": None,
+    }.items():
+        result = shop.query(f"SELECT {sql}", rules=Rules())
+        assert result.statements == [f"The {stated}."] * bool(stated), sql
+        assert stated or "GROUP BY" in result.uncitable
+    assert shop.query("SELECT item, count(*) FROM t", rules=Rules()).notes[0].startswith("item: SQLite took")
+
+
+def test_sqlites_dates_are_worded_as_dates(tmp_path):
+    script = "CREATE TABLE t (paid_on text); INSERT INTO t VALUES ('2025-03-04')"
+    shop, count = sqlite_shop(tmp_path / "a.db", script), "SELECT count(*) FROM t WHERE "
+    for test, words in {
+        "paid_on LIKE '2025-03%'": "paid on is in March 2025",
+        "substr(paid_on, 1, 7) = '2025-03'": "month of paid on is March 2025",
+        "CAST(strftime('%m', paid_on) AS integer) = 3": "month of paid on is March",
+    }.items():
+        assert shop.query(count + test, rules=Rules()).statements == [f"Where {words}, the number of t is 1."]
+    for never in ("3", "'3'"):
+        result = shop.query(f"{count} strftime('%m', paid_on) = {never}", rules=Rules())
+        assert result.rows == [[0]] and "gives text" in result.uncitable
 
 
 def test_sqlite_reads_a_column_with_an_accented_capital(tmp_path):

@@ -39,7 +39,8 @@ STATED = {
         "Where rank by highest amount is 2, the region is South West."
     ],
     "SELECT day, sum(amount) OVER (ORDER BY day) FROM t ORDER BY 1 LIMIT 1 OFFSET 1": [
-        "The day is 2025-03-04, and the running total amount from the lowest day on is $14.75."
+        "The day is 2025-03-04, and the running total amount from the earliest day on is $14.75, "
+        "with the second earliest day."
     ],
     "WITH a AS (SELECT sum(amount) s FROM t WHERE region = 'North'), b AS (SELECT sum(amount) s FROM t) "
     "SELECT round(100 * a.s / b.s) FROM a, b": [
@@ -55,7 +56,7 @@ STATED = {
         "the total amount is $14.75."
     ],
     "SELECT strftime(day, '%Y-%m'), count(*) FROM t GROUP BY 1 HAVING count(*) > 1": [
-        "Where number of t is over 1, the month of day is 2025-03, and the number of t is 2."
+        "Where number of t is over 1, the month of day is March 2025, and the number of t is 2."
     ],
     "SELECT region FROM t EXCEPT SELECT region FROM t WHERE amount > 8": [
         "Where region is not one of region (where amount is over 8), the region is South West."
@@ -74,6 +75,23 @@ STATED = {
         "The lowest (amount if region is North, or else 0) is 0."
     ],
     "SELECT sum(amount) FROM t WHERE region = 'East'": [],
+    "SELECT count(*) FROM t WHERE day >= '2025-03-01' AND day < '2025-04-01'": [
+        "Where day is in March 2025, the number of t is 2."
+    ],
+    "SELECT max(day) FROM t WHERE day >= '2025-03-01' AND day < '2025-03-05'": [
+        "Where day is on or after 2025-03-01 and day is before 2025-03-05, the latest day is 2025-03-04."
+    ],
+    "SELECT month(max(day)) - month(min(day)) FROM t": [
+        "The month of latest day minus month of earliest day is 1."
+    ],
+    "SELECT CAST(avg(amount) AS INTEGER), count(*) // 1 FROM t": [
+        "The average amount (as a whole number) is $7, "
+        "and the number of t divided by 1 (as a whole number) is 3."
+    ],
+    "SELECT avg(CASE WHEN amount < 20 THEN 1.0 ELSE 0 END), max(amount) > 11 FROM t": [
+        "The share of t (where amount is under 20) is 1.0, "
+        "and the answer to whether highest amount is over 11 is no."
+    ],
 }
 
 
@@ -94,6 +112,9 @@ VALUES = [
     "round(sum(amount), -1)",
     "greatest(max(amount), 777)",
     "coalesce(max(amount) FILTER (WHERE amount < 0), 777)",
+    "coalesce((SELECT amount FROM t WHERE amount < 0), '777')",
+    "upper(coalesce((SELECT region FROM t WHERE amount < 0), 'earned 777'))",
+    "upper(CASE WHEN count(*) > 0 THEN 'earned 777' END)",
     "max(CASE WHEN amount > 0 THEN 777 END)",
     "max(CASE WHEN amount > 0 THEN '777' END)",
     "max(if(amount > 0, 777, amount))",
