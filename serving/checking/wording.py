@@ -4,6 +4,7 @@ import re
 
 from citewell.text.quantities import quantities
 from citewell.text.words import FUNCTION_WORDS, stem, terms, words
+from serving.checking.filters import Filters
 
 NEGATION = re.compile(
     r"\b(?:not(?! (?:only|just)\b)|no(?!\.? ?\d|,)|never|neither|nor|none|nothing|nobody|cannot|nicht|nie"
@@ -26,7 +27,6 @@ _ANY_CONDITION = re.compile(
 _DUTY = re.compile(r"\b(?:must|shall|ha(?:ve|s) to|required|obliged|mandatory|always)\b", re.IGNORECASE)
 _CHOICE = re.compile(r"\b(?:may|can|might|could|should|encouraged|recommended|optional)\b(?! ?(?:not|only))")
 _CAPTION = re.compile(r"^[^:.]{1,50}: ")
-_FILTER = re.compile(r"[\w ]+ is (?!(?:not|over|under|like|between|empty|true|false)\b)[^\W\d]{4}[\w -]*")
 _SHORTEST_CLAUSE = 3
 # Names match on this many letters, so that "Canadian" is found in a source that says "Canada".
 _NAME_PREFIX = 4
@@ -82,17 +82,8 @@ def dropped_condition(claim: str, source: str) -> str | None:
 
 
 def dropped_filter(said: str, row: str) -> str | None:
-    """A test such as "status is cancelled" in a query's row, of which `said` has neither column nor value.
-
-    Figures, dates and short codes are passed over, since they have many other wordings.
-    """
-    tests, _, facts = row.removeprefix("Where ").partition(", the ")
-    known = {term[:_NAME_PREFIX] for term in terms(said)}
-    for test in tests.split(" and ") if row.startswith("Where ") else ():
-        own = {term[:_NAME_PREFIX] for term in set(terms(test)) - set(terms(facts))}
-        if _FILTER.fullmatch(test) and own and not own & known:
-            return test
-    return None
+    """A test in a query's row, such as "status is cancelled", that neither question nor answer has `said`."""
+    return Filters(said, row).dropped()
 
 
 def hardened(claim: str, source: str) -> bool:

@@ -13,6 +13,7 @@ from citewell.store.database import Database
 from evals.grounding.facts import states
 from evals.grounding.sets import read_set
 from evals.shop import database, setup
+from serving.checking.wording import dropped_filter
 from serving.tables.catalog import Tables
 from serving.tables.databases.records import Visit
 from serving.tables.databases.visiting import open_session, report
@@ -41,6 +42,7 @@ def test_each_reference_query_can_be_cited_and_gives_its_answer_under_the_rules(
         case = cases[question["question"]]
         facts, said = (case.facts[:-1], case.facts[-1:]) if "said" in question else (case.facts, ())
         assert case.facts and all(states(stated, fact) for fact in facts), (question, stated)
+        assert not sql or not dropped_filter(case.question, stated.partition(". ")[0]), (question, stated)
         assert all(states(documents, fact) for fact in said)
         assert not any(states(case.question, fact) for fact in case.facts)
         assert not any(states(stated + documents, secret) for secret in case.secrets)
@@ -54,8 +56,10 @@ def test_the_schema_for_a_prompt_is_short_and_names_only_what_may_be_read(databa
         users.ensure_first_admin(store, key := "k" * 40)
         caller, tables = keys.authenticate(store, key), Tables(Settings(sources_allow=str(tmp_path)), store)
         collections.put(store, caller, "c", recipe=lambda: RECIPE)
+        context = Toolbox(store, None, tables).context(Reach(caller, ("c",)))
+        assert compact_schema(context) is None
         tables.databases.attach(caller, "c", "shop", {"url": f"sqlite:///{path}", **database.RULES})
-        schema = compact_schema(Toolbox(store, None, tables).context(Reach(caller, ("c",))))
+        schema = compact_schema(context)
     assert "customers(id, name, city)" in schema.text and "salaries" not in schema.text
     assert "customer_id -> customers.id" in schema.text and "amount [revenue, euros]" in schema.text
     assert schema.version_ids and len(schema.text) < 800
