@@ -19,6 +19,8 @@ FILES_LISTED = 10
 MOST_COLUMNS = 100
 MOST_NOTES = 10
 SCHEMA_CHARACTERS = 3000
+# As a `database`, it chooses the sheets. No database can have this name.
+SHEETS = "(sheets)"
 UNCITABLE = "An answer cannot cite this result. {}"
 OWN_ROWS = "Only the rows of {} that you may see were read."
 
@@ -74,9 +76,10 @@ def list_tables(context: Context, given: ListTables) -> Result:
             notices.append(f"{each.name} has {len(tables)} tables. To list them all, give `database`.")
         entries += [_entry(each, table) for table in tables[:MOST_LISTED]]
         seen |= context.tables.databases.versions(caller, each, ())
+    has_sheets = given.database in ("", SHEETS)
     files = [
         (name, file)
-        for name, file in ({} if given.database else _files(context, given, needed=not seen)).items()
+        for name, file in (_files(context, given, needed=not seen) if has_sheets else {}).items()
         if file.name > given.after and wanted in file.name.casefold()
     ]
     for name, file in files[:FILES_LISTED]:
@@ -133,7 +136,8 @@ class TableDescription(Output):
 
 
 def describe_table(context: Context, given: DescribeTable) -> Result:
-    if database := _database_for(context, given, [given.table]):
+    notes: list[str] = []
+    if database := _database_for(context, given, [given.table], notes):
         output, seen = _describe_in(context, database, given.table)
     else:
         files = _files(context, given)
@@ -146,7 +150,7 @@ def describe_table(context: Context, given: DescribeTable) -> Result:
     cut = [f"Only {MOST_COLUMNS} of {len(output.columns)} columns are shown."] * (
         len(output.columns) > MOST_COLUMNS
     )
-    shown = {"columns": output.columns[:MOST_COLUMNS], "notes": [*cut, *output.notes[:MOST_NOTES]]}
+    shown = {"columns": output.columns[:MOST_COLUMNS], "notes": [*cut, *notes, *output.notes[:MOST_NOTES]]}
     rows = "over a million rows" if output.rows is None else counted(output.rows, "row")
     summary = f"{counted(len(output.columns), 'column')} and {rows}"
     return Result(output=output.model_copy(update=shown), summary=summary, version_ids=seen)
@@ -194,13 +198,14 @@ class QueryRows(Output):
 
 def run_query(context: Context, given: RunQuery) -> Result:
     named = re.findall(r"\b(?:from|join)\s+\"?(\w+)", given.sql, re.IGNORECASE)
-    if database := _database_for(context, given, named):
+    notes: list[str] = []
+    if database := _database_for(context, given, named, notes):
         return _query_database(context, database, given.sql)
     loaded = context.tables.named_in(
         context.reach.caller, _files(context, given), given.sql, context.cancelled
     )
     seen = frozenset(table.file.version_id for table in loaded)
-    notes = [f"{table.source.table}: {note}" for table in loaded for note in table.shape.notes][:MOST_NOTES]
+    notes += [f"{table.source.table}: {note}" for table in loaded for note in table.shape.notes][:MOST_NOTES]
     try:
         result = context.tables.query(given.sql, loaded, context.cancelled, citable=True)
     except Invalid as error:  # The engine's message can quote a cell.
@@ -259,7 +264,7 @@ def _result(
         output=QueryRows(
             **result.model_dump(include={"columns", "rows", "truncated"}),
             tables=list(tables),
-            notes=[*cut, *notes, *uncitable],
+            notes=[*cut, *notes, *result.notes, *uncitable],
         ),
         summary=f"{rows}{', and more' if result.truncated else ''}",
         figures=figures,
@@ -329,6 +334,8 @@ def _quoted(name: str, database: Attachment) -> str:
 
 def _databases(context: Context, given: TableInput) -> list[Attachment]:
     """The one that is named, or else all. A question that is narrowed to some documents reaches none."""
+    if given.database == SHEETS:
+        return []
     among = context.collections(given.collection) if context.reach.within is None else []
     found = context.tables.databases.readable(context.reach.caller, among)
     named = [each for each in found if (given.database or each.name).casefold() == each.name.casefold()]
@@ -341,16 +348,35 @@ def _databases(context: Context, given: TableInput) -> list[Attachment]:
     return named
 
 
-def _database_for(context: Context, given: TableInput, tables: Sequence[str]) -> Attachment | None:
-    """None for a call to sheets: it names no database, and there is none or one of `tables` is a sheet."""
+def _database_for(
+    context: Context, given: TableInput, tables: Sequence[str], notes: list[str]
+) -> Attachment | None:
+    """The one that is named or has these tables, or None for sheets. A name that both have is refused."""
     found = _databases(context, given)
     if found and not given.database:
-        files = _files(context, given, needed=False)
-        if any(name.lower().partition(SHEET_MARK)[0] in files for name in tables):
-            return None
+        stems = {name.partition(SHEET_MARK)[0] for name in map(str.lower, tables)}
+        if files := [(name, file) for name, file in _all_files(context, given) if name in stems]:
+            sheets = {each.table for name, file in files for each in _sheet_entries(context, name, file, [])}
+            held = [(each, _table_names(context, each, notes) & {*map(str.lower, tables)}) for each in found]
+            found = [each for each, names in held if names]
+            for name in sorted(sheets & {name for _, names in held for name in names}):
+                choices = ", ".join([*(each.name for each in found), SHEETS])
+                raise Invalid(f"A sheet and a database both have {name}. Give `database`: one of {choices}.")
         if found[1:]:
             raise Invalid(f"Give a `database`. Choose from: {', '.join(each.name for each in found)}.")
     return found[0] if found else None
+
+
+def _table_names(context: Context, database: Attachment, notes: list[str]) -> set[str]:
+    """A database that is down doesn't keep the sheets from being read, and a note then says so."""
+    if (names := database.rules.tables) is None:
+        try:
+            tables = context.tables.databases.ask(context.reach.caller, database, context.cancelled).tables
+        except Invalid as error:
+            notes.append(error.message)
+            return set()
+        names = tuple(table.name for table in tables)
+    return set(map(str.lower, names))
 
 
 def _files(context: Context, given: TableInput, *, needed: bool = True) -> dict[str, Served]:

@@ -109,6 +109,19 @@ def test_the_tools_reach_it_over_mcp_for_its_readers_and_say_when_it_is_down(ann
     assert "There is no database 'shop'" in tool(ann, "run_query", sql=CARRIER, **at)
 
 
+def test_a_name_that_a_sheet_and_a_database_share_must_be_settled_by_the_caller(ann, shop, llm_admin):
+    at, total = {"collection": ann.shelf}, "SELECT sum(amount) FROM Orders"
+    sheet = llm_admin.upload(ann.shelf, b"id,amount\nZ1,7\nZ2,8\n", name="orders.csv")
+    llm_admin.wait(sheet)
+    try:
+        assert "one of shop, (sheets)" in tool(ann, "run_query", sql=total, **at)
+        assert "one of shop, (sheets)" in tool(ann, "describe_table", table="orders", **at)
+        assert tool(ann, "run_query", sql=total, database="shop", **at)["rows"] == [[250]]
+        assert tool(ann, "run_query", sql=total, database="(sheets)", **at)["rows"] == [[15]]
+    finally:
+        llm_admin.delete(sheet.id)
+
+
 def test_postgres_keeps_its_password_and_refuses_a_superuser(
     ann, llm_admin, llm_stack, postgres, database_url
 ):
