@@ -1,5 +1,6 @@
 """Reads a database's URL, and decides where it may lead."""
 
+import ssl
 from pathlib import Path
 from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
@@ -27,8 +28,7 @@ def address_of(url: str, guard: Guard) -> dict[str, str]:
     options = dict(parse_qsl(parts.query, keep_blank_values=True))
     for name in options.keys() - _OPTIONS:
         raise Invalid(f"A database's URL cannot have the option {name!r:.40}, only {', '.join(_OPTIONS)}.")
-    if options.get("sslrootcert", "system") != "system":
-        options["sslrootcert"] = str(guard.path(Path(options["sslrootcert"])))
+    options |= _verification(options, guard)
     host = parts.hostname or ""
     addresses = guard.addresses(host)
     return options | {
@@ -39,6 +39,20 @@ def address_of(url: str, guard: Guard) -> dict[str, str]:
         "password": unquote(parts.password or ""),
         "dbname": unquote(parts.path[1:]),
     }
+
+
+def _verification(options: dict[str, str], guard: Guard) -> dict[str, str]:
+    """To name an authority is to ask for a check. libpq alone would go on in the clear once that failed."""
+    roots = options.get("sslrootcert")
+    mode = options.get("sslmode") or ("verify-full" if roots else "prefer")
+    if roots and mode in ("allow", "prefer"):
+        raise Invalid(f"With sslmode={mode}, a bad certificate stops nothing. Use sslmode=verify-full.")
+    if roots and roots != "system":
+        return {"sslmode": mode, "sslrootcert": str(guard.path(Path(roots)))}
+    if mode == "verify-full":
+        # The OpenSSL that comes with psycopg doesn't know where this system keeps its authorities.
+        return {"sslmode": mode, "sslrootcert": ssl.get_default_verify_paths().cafile or "system"}
+    return {"sslmode": mode}
 
 
 def _split(url: str) -> SplitResult:

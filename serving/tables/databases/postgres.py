@@ -19,6 +19,10 @@ _NO_OTHER_PROOF = {
     "gssencmode": "disable",
     "require_auth": "!gss,!sspi",
 }
+_UNTRUSTED = (
+    ". The server's certificate has expired, or comes from an authority that is not trusted. "
+    "Give that authority's certificate as sslrootcert=/PATH in the URL."
+)
 _POWERS = """
     SELECT (SELECT min(rolname::text) FROM pg_catalog.pg_roles
             WHERE pg_catalog.pg_has_role(session_user, oid, 'MEMBER') AND (rolsuper OR rolname IN (
@@ -77,7 +81,8 @@ class Postgres:
             )
             [(role, is_citewell, row_functions)] = self._db.execute(_POWERS)
         except psycopg.Error as error:
-            raise Unreachable(_cause(error)) from None
+            cause = _cause(error)
+            raise Unreachable(cause + _UNTRUSTED * ("certificate verify failed" in cause)) from None
         if role:
             raise Unreachable(
                 f"The account is a superuser, or has such powers through the role {role}. "

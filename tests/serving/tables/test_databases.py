@@ -494,6 +494,24 @@ def test_a_url_leads_only_where_it_is_allowed_to(url):
     assert "secret" not in raised.value.message
 
 
+def test_a_url_that_names_an_authority_has_the_certificate_checked(tmp_path, monkeypatch):
+    for name in ("own.crt", "system.crt"):
+        (tmp_path / name).touch()
+    monkeypatch.setenv("SSL_CERT_FILE", system := str(tmp_path / "system.crt"))
+    guard, own = Guard(Settings(sources_allow=f"127.0.0.1,{tmp_path}")), str(tmp_path / "own.crt")
+
+    def tls(options):
+        address = address_of(f"postgresql://clerk:secret@127.0.0.1/shop?{options}", guard)
+        return address["sslmode"], address.get("sslrootcert")
+
+    assert tls(f"sslrootcert={own}") == ("verify-full", own)
+    assert tls(f"sslrootcert={own}&sslmode=verify-ca") == ("verify-ca", own)
+    assert tls("sslrootcert=system") == tls("sslmode=verify-full") == ("verify-full", system)
+    assert tls("sslmode=require") == ("require", None)
+    with pytest.raises(Invalid, match="stops nothing"):
+        tls(f"sslrootcert={own}&sslmode=prefer")
+
+
 def test_a_location_has_no_password():
     url = "postgresql+psycopg://clerk:s@cret@db.test:5433/shop?sslmode=require"
     assert location_of(url) == "postgresql://clerk@db.test:5433/shop"
