@@ -67,9 +67,9 @@ class _Test:
     @property
     def periods(self) -> list[Period]:
         """The days, months or years that it compares with."""
-        numbers, is_dated = list(map(int, self.numbers)), self.sign == "in" or "year" in self.subject.split()
+        numbers, is_dated = self.numbers, self.sign == "in" or "year" in self.subject.split()
         if numbers and self.subject.startswith("month of"):
-            return [Period.of(month) for month in numbers if 1 <= month <= 12]
+            return [Period.of(int(month)) for month in numbers if 1 <= month <= 12]
         if numbers:
             return [Period(NEW_YEAR, NEW_YEAR, year) for year in sorted(years_in(self.value)) if is_dated]
         if not (is_dated or self.subject.startswith("month of") or _DATES.match(self.value)):

@@ -1,15 +1,16 @@
 """Tells whether a text names the period that a query's tests on dates chose."""
 
+import calendar
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from datetime import date, timedelta
 
 from citewell.text.dates import find_dates
 
 # A month and a day. A period runs from one to just before another, in whatever year.
 Edge = tuple[int, int]
 NEW_YEAR = (1, 1)
+_NO_LEAP_YEAR = 2001
 
 _ISO = re.compile(r"\b((?:19|20)\d\d)[-/](0[1-9]|1[0-2])(?:[-/]([0-3]\d))?(?!\d)")
 _YEAR = re.compile(r"(?<![\d.,])(?:19|20)\d\d(?![.,]?\d)")
@@ -45,8 +46,8 @@ class Period:
         following = ((month + months - 1) % 12 + 1, 1)
         if not day:
             return cls((month, 1), following, year)
-        after = date(year or 2001, month, 1) + timedelta(day)
-        return cls((month, day), (after.month, after.day) if after.month == month else following, year)
+        is_last = day >= calendar.monthrange(year or _NO_LEAP_YEAR, month)[1]
+        return cls((month, day), following if is_last else (month, day + 1), year)
 
 
 def periods_in(text: str) -> list[Period]:
