@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 from sqlglot import exp
 
 from serving.tables.records import Schema
+from serving.tables.wording.expressions import ordering, term_of
 from serving.tables.wording.periods import as_periods, holds_dates
-from serving.tables.wording.terms import Term, Uncitable, among, ordering, plain, term_of
+from serving.tables.wording.terms import Term, Uncitable, among, plain
 
 # Any other part, such as a sample or a pivot, changes the rows in a way that the words would not show.
 _KNOWN_PARTS = {
