@@ -2,13 +2,14 @@
 
 import json
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 from rich.padding import Padding
 from rich.text import Text
 
 from citewell import Action, Answer, Hit, Sentence, Span, ToolCitation
 from citewell.records.answers import DOUBTFUL, Citation, Step, Value
+from citewell.records.tables import QueryCitation
 from citewell.text.markup import ITEM
 from cli.output import err, out, plain
 
@@ -18,12 +19,13 @@ PREVIEW_CHARACTERS = 300
 class AnswerPrinter:
     """Prints each sentence as it arrives, numbering its citations, and then what they point to.
 
-    Asked `across` collections, each source names its own.
+    The rows of one query share a number. Asked `across` collections, each source names its own.
     """
 
     def __init__(self, *, across: bool = False) -> None:
         self._across = across
-        self._numbers: dict[Citation, int] = {}
+        self._numbers: dict[Hashable, int] = {}
+        self._cited: dict[int, list[Citation]] = {}
         self._said: set[str] = set()
         self._quoted: set[Citation] = set()
 
@@ -72,7 +74,23 @@ class AnswerPrinter:
         out.print(Text.assemble(line, plain(f" ({value.reason})" if value.reason else "", "yellow")))
 
     def _markers(self, cited: Sequence[Citation]) -> str:
-        return "".join(f" [{self._numbers.setdefault(each, len(self._numbers) + 1)}]" for each in cited)
+        return "".join(f" [{number}]" for number in dict.fromkeys(map(self._number, cited)))
+
+    def _number(self, cited: Citation) -> int:
+        source = (cited.collection, cited.names, cited.sql) if isinstance(cited, QueryCitation) else cited
+        number = self._numbers.setdefault(source, len(self._numbers) + 1)
+        self._cited.setdefault(number, []).append(cited)
+        return number
+
+    def _footnote(self, number: int, cited: Sequence[Citation]) -> None:
+        """The source, and those of its words that the answer has not shown already."""
+        first = cited[0]
+        out.print(Text.assemble((f"[{number}] ", "cyan"), _named(_source(first), first, across=self._across)))
+        if isinstance(first, Span):
+            _print_origin(first, 4)
+        for quote in dict.fromkeys(_one_line(each.quote) for each in cited if each not in self._quoted):
+            if quote not in self._said:
+                out.print(Padding.indent(plain(f"“{quote}”"), 4))
 
     def _close(self, answer: Answer) -> None:
         for value in answer.values:
@@ -81,20 +99,16 @@ class AnswerPrinter:
             out.print(plain(answer.text or answer.reason or "", "yellow"))
             if answer.nearest:
                 out.print("\nThe nearest passages:")
-                print_hits(answer.nearest, across=self._across)
+                # They were ranked again after the search, so its scores would not explain their order.
+                print_hits(answer.nearest, across=self._across, scores=False)
         elif answer.interrupted:
             out.print("The answer was cut short here.\n", style="yellow")
         elif answer.doubtful:
             out.print(plain(f"Doubtful. {DOUBTFUL}\n", "bold yellow"))
         elif self._numbers:
             out.print()
-        for citation, number in self._numbers.items():
-            source = _named(_source(citation), citation, across=self._across)
-            out.print(Text.assemble((f"[{number}] ", "cyan"), source))
-            if isinstance(citation, Span):
-                _print_origin(citation, 4)
-            if citation not in self._quoted and (quote := _one_line(citation.quote)) not in self._said:
-                out.print(Padding.indent(plain(f"“{quote}”"), 4))
+        for number, cited in self._cited.items():
+            self._footnote(number, cited)
         if answer.withheld and not answer.removed:
             out.print(
                 f"\n{_count(len(answer.withheld), 'sentence')} withheld by the checker.", style="yellow"
@@ -106,10 +120,10 @@ class AnswerPrinter:
             out.print(plain(f"\n{drew} {answer.generator}.", "dim"))
 
 
-def print_hits(hits: Sequence[Hit], *, across: bool = False) -> None:
+def print_hits(hits: Sequence[Hit], *, across: bool = False, scores: bool = True) -> None:
     for rank, hit in enumerate(hits, 1):
         source = _named(place(hit), hit, across=across)
-        out.print(Text.assemble((f"{rank}. ", "cyan"), source, (f"  {hit.score:.3f}", "dim")))
+        out.print(Text.assemble((f"{rank}. ", "cyan"), source, (f"  {hit.score:.3f}" * scores, "dim")))
         _print_origin(hit, 3)
         quote = _one_line(hit.quote)
         preview = quote if len(quote) <= PREVIEW_CHARACTERS else quote[:PREVIEW_CHARACTERS].rstrip() + "…"

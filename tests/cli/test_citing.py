@@ -1,5 +1,7 @@
 """How the agent's steps, SQL citations and structured answers look in a terminal."""
 
+from dataclasses import replace
+
 from citewell import Answer, Sentence, Span
 from citewell.records.answers import Step, Value
 from citewell.records.tables import QueryCitation, TableSource
@@ -34,6 +36,25 @@ def test_steps_go_to_standard_error_and_a_figure_cites_its_query(capsys):
     assert (
         "The fees come to 300. [1]\n\n[1] fees.csv, SELECT sum(fee) FROM fees\n    “sum: 300”" in printed.out
     )
+
+
+def test_the_rows_of_one_query_share_a_number(capsys):
+    table = TableSource(table="fees", document_id="1", document_name="fees.csv", version=1, sheet=None)
+    query = QueryCitation(sql="FROM fees", columns=("fee",), rows=((1,),), tables=(table,), quote="fee: 1")
+    second = replace(query, rows=((2,),), quote="fee: 2")
+    other = replace(query, sql="SELECT min(fee) FROM fees", quote="least fee: 1")
+    said = {"fee: 1": (query,), "The fees are 1 and 2.": (query, second), "least fee: 1": (other,)}
+    sentences = [Sentence(text=text, verdict="supported", score=1, citations=c) for text, c in said.items()]
+    AnswerPrinter().print([*sentences, answer()])
+    assert [line.rstrip() for line in capsys.readouterr().out.splitlines()][:7] == [
+        "fee: 1 [1]",
+        "The fees are 1 and 2. [1]",
+        "least fee: 1 [2]",
+        "",
+        "[1] fees.csv, FROM fees",
+        "    “fee: 2”",
+        "[2] fees.csv, SELECT min(fee) FROM fees",
+    ]
 
 
 def test_each_value_of_a_structured_answer_has_its_citation_or_its_reason(capsys):
