@@ -63,6 +63,7 @@ def diagnose() -> Iterator[Check]:
     yield (server := _check("server", partial(_server, settings, running)))
     if server.status == "ok" and (settings.url or running):
         yield _check("documents", partial(_documents, settings, running))
+        yield _check("answers", partial(_answers, settings, running))
     if settings.llm_url or not (settings.url or running):
         yield _check("generator", partial(_generator, settings, DEFAULT_LLM))
     for name in settings.llms:
@@ -181,6 +182,16 @@ def _documents(settings: Settings, running: presence.Running | None) -> str:
         f"An older reader read {sum(one.documents for one in outdated):,} of them: "
         f"{listed}{' and more' if outdated[5:] else ''}. `citewell reparse --everywhere` parses them again."
     )
+
+
+def _answers(settings: Settings, running: presence.Running | None) -> str:
+    """A server keeps the settings that it started with, which need not be this terminal's."""
+    with Client(*credentials(settings, running), timeout=15) as client:
+        served = [llm.name for llm in client.llms()]
+    if unknown := [name for name in settings.llm_names if name not in served]:
+        variable = "CITEWELL_LLM_URL" if DEFAULT_LLM in unknown else "CITEWELL_LLMS"
+        raise _Doubt(f"The server was started without this {variable}. Start it again with that set.")
+    return f"the server's LLMs are {', '.join(served)}" if served else "quoted, as the server has no LLM"
 
 
 def _generator(settings: Settings, name: str) -> str:

@@ -34,6 +34,14 @@ def test_a_running_stack_is_described_without_its_secrets(stack):
     assert stack.key not in result.stdout
 
 
+def test_an_llm_that_the_running_server_lacks_is_pointed_out(stack):
+    server = {"url": stack.url, "api_key": stack.key}
+    assert doctor(**server)[1]["answers"] == "ok: quoted, as the server has no LLM"
+    with ScriptedLLM("unused") as llm:
+        found = doctor(**server, llm_url=llm.url)[1]["answers"]
+    assert found.startswith("warning: The server was started without this CITEWELL_LLM_URL.")
+
+
 def test_a_wrong_key_is_an_error(stack):
     ok, checks = doctor(url=stack.url, api_key="wrong")
     assert not ok
