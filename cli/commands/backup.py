@@ -20,6 +20,8 @@ def backup(file: Annotated[Path, typer.Argument(dir_okay=False, help="A file tha
 
     backups.back_up(load_settings(), file)
     typer.echo(f"Wrote {file} ({decimal(file.stat().st_size)}).")
+    if (key := backups.key_beside(file)).exists():
+        typer.echo(f"The key to its credentials is {key}. Store the two apart, and restore them together.")
 
 
 def restore(

@@ -79,7 +79,7 @@ def back_up(settings: Settings, target: Path) -> None:
             result = subprocess.run([dump, *options], env=env, capture_output=True, text=True)
             if result.returncode:
                 raise Unavailable(f"The backup failed: {result.stderr.strip()}", code="backup_failed")
-        credentials.copy_keys(credentials.key_file(settings), _key_beside(target))
+        credentials.copy_keys(credentials.key_file(settings), key_beside(target))
         draft.rename(target)
     finally:
         draft.unlink(missing_ok=True)
@@ -98,11 +98,11 @@ def restore(settings: Settings, source: Path) -> tuple[int, int]:
                 )
             prelude += _CLEAR
         _replay(_tools(settings, url), source, url, prelude)
-        credentials.copy_keys(_key_beside(source), credentials.key_file(settings))
+        credentials.copy_keys(key_beside(source), credentials.key_file(settings))
         return _count(url, "documents"), _count(url, "users")
 
 
-def _key_beside(backup: Path) -> Path:
+def key_beside(backup: Path) -> Path:
     """The key to sources' credentials is a file of its own, so that the dump alone gives none away."""
     return backup.with_name(f"{backup.name}.key")
 

@@ -3,12 +3,14 @@ from contextlib import closing, contextmanager
 
 import psycopg
 import pytest
+from typer.testing import CliRunner
 
-from citewell import Client, programs
+from citewell import Client, credentials, programs
 from citewell.errors import Conflict, Invalid, NotFound
 from citewell.settings import Settings
 from citewell.store import users
 from citewell.store.database import Database
+from cli.main import create_app
 from cli.stack import backups
 from cli.stack.home import Home
 from cli.stack.postgres import check_database, prepare_postgres
@@ -100,6 +102,15 @@ def test_a_restore_replaces_the_epoch_and_needs_no_superuser(small, postgres, da
     # It may have been approved and made since the backup, so it cannot be approved again.
     assert query(source, "SELECT state FROM actions") == [("awaiting",)]
     assert query(url, "SELECT state FROM actions") == [("unknown",)]
+
+
+def test_a_backup_names_its_key_which_opens_credentials_after_a_restore(small, database_url, tmp_path):
+    old, new, file = tmp_path / "old", tmp_path / "new", tmp_path / "all.dump"
+    sealed = credentials.encrypt(Settings(home=old), {"token": "hunter2"})
+    variables = {"CITEWELL_HOME": str(old), "CITEWELL_DATABASE_URL": small[1]}
+    assert f"{file}.key" in CliRunner().invoke(create_app(), ["backup", str(file)], env=variables).stdout
+    backups.restore(Settings(home=new, database_url=database_url), file)
+    assert credentials.decrypt(Settings(home=new), sealed) == {"token": "hunter2"}
 
 
 @pytest.mark.parametrize("share", [0, 0.5, 0.999])
