@@ -12,7 +12,9 @@ _OUTCOMES = {
     "idle": "It has never been tuned.",
     "running": "It is being tuned: {progress:.0%} done.",
     "applied": "The last tuning was applied.",
-    "on_trial": "The last tuning is on trial. `citewell reindex --adopt {generation}` switches to it.",
+    "on_trial": (
+        "The last tuning is on trial. `citewell reindex -c {collection} --adopt {generation}` switches to it."
+    ),
     "no_gain": "The last tuning found no gain.",
     "failed": "The last tuning failed.",
 }

@@ -18,7 +18,7 @@ from cli.options import (
     comma_separated,
     open_client,
 )
-from cli.output import err, out, plain, print_json
+from cli.output import err, out, plain, print_json, print_listing
 
 group = typer.Typer(name="collections", help="List, share, set and delete collections.", no_args_is_help=True)
 
@@ -36,6 +36,9 @@ def list_collections(
     if as_json:
         print_json(collections)
         return
+    if not collections:
+        out.print("There are none. `citewell add PATH` makes the first.")
+        return
     table = Table(
         "name",
         "owner",
@@ -52,7 +55,7 @@ def list_collections(
         cells = c.name, c.owner, c.counts.ready, c.counts.unfinished, c.counts.failed
         shares = ", ".join(c.readers), ", ".join(c.writers), _standing(c)
         table.add_row(*(plain(str(cell)) for cell in (*cells, *shares)))
-    out.print(table if collections else "There are none. `citewell add PATH` makes the first.")
+    print_listing(table)
 
 
 @group.command("set")

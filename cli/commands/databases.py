@@ -10,7 +10,7 @@ from rich.table import Table
 from citewell.client import DEFAULT_COLLECTION
 from cli.destination import DestinationOption, open_destination
 from cli.options import CollectionOption, JsonOption, comma_separated, open_client
-from cli.output import complain, err, out, plain, print_json
+from cli.output import complain, err, out, plain, print_json, print_listing
 
 group = typer.Typer(name="databases", help="Let the agent query Postgres or SQLite.", no_args_is_help=True)
 
@@ -65,7 +65,8 @@ def add(
     if as_json:
         print_json(attached)
     else:
-        out.print(plain(f"{name} is attached to {destination}. Ask it with `citewell ask --agent`."))
+        command = f"citewell ask --agent -c {destination}"
+        out.print(plain(f"{name} is attached to {destination}. Ask it with `{command}`."), soft_wrap=True)
     if attached.readers == ():
         err.print("Only administrators may query it, until it is given --readers.")
 
@@ -83,7 +84,7 @@ def list_databases(as_json: JsonOption = False) -> None:
         tables = "all" if each.tables is None else ", ".join(each.tables)
         readers = "the collection's" if each.readers is None else ", ".join(each.readers) or "administrators"
         table.add_row(*map(plain, (each.collection, each.name, each.location, tables, readers)))
-    out.print(table)
+    print_listing(table)
 
 
 @group.command()

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 import typer
+from rich.table import Table
 
 from citewell import Invalid
 from citewell.client import collection_path
@@ -11,10 +12,10 @@ from citewell.records.runs import Run
 from citewell.records.suites import Suite
 from cli import evaluating, groups
 from cli.options import JsonOption, open_client
-from cli.output import err, plain, print_json
+from cli.output import err, plain, print_json, print_listing
 from cli.reindexing import wait_for_switch
 from evals.remote import Evals
-from evals.reports.blocks import Table, formatted
+from evals.reports.blocks import formatted
 
 SuiteArgument = Annotated[str, typer.Argument(help="A suite's id, or its name if no other has it.")]
 RunArgument = Annotated[str, typer.Argument(help="A run's id.")]
@@ -27,21 +28,12 @@ def suites(as_json: JsonOption = False) -> None:
     if as_json:
         print_json(found)
         return
-    rows = [
-        [
-            s.name,
-            s.collection,
-            s.kind,
-            s.owner,
-            str(s.cases),
-            f"{s.next_run_at:%d %b %H:%M %Z}" if s.next_run_at else "",
-            s.id,
-        ]
-        for s in found
-    ]
-    evaluating.print_table(
-        Table("Suites", ["Name", "Collection", "Kind", "Owner", "Cases", "Next run", "Id"], rows)
-    )
+    table = Table("id", "name", "collection", "kind", "owner", "cases", "next run", box=None, pad_edge=False)
+    for suite in found:
+        names = suite.id, suite.name, suite.collection, suite.kind, suite.owner
+        next_run = f"{suite.next_run_at:%d %b %H:%M %Z}" if suite.next_run_at else ""
+        table.add_row(*map(plain, names), str(suite.cases), next_run)
+    print_listing(table)
 
 
 def runs(suite: SuiteArgument, as_json: JsonOption = False) -> None:
@@ -53,8 +45,10 @@ def runs(suite: SuiteArgument, as_json: JsonOption = False) -> None:
     if as_json:
         print_json(found)
         return
-    rows = [[f"{run.created_at:%d %b %H:%M}", _outcome(run, stored), run.id] for run in found]
-    evaluating.print_table(Table(f"Runs of {stored.name}", ["Started", "Outcome", "Id"], rows))
+    table = Table("id", "started", "outcome", box=None, pad_edge=False)
+    for run in found:
+        table.add_row(run.id, f"{run.created_at:%d %b %H:%M}", plain(_outcome(run, stored)))
+    print_listing(table)
 
 
 def show(

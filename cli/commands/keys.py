@@ -9,7 +9,7 @@ from rich.table import Table
 from citewell.records.users import Key, NewKey
 from citewell.transport import segment
 from cli.options import JsonOption, comma_separated, open_client
-from cli.output import err, out, plain, print_json, print_key
+from cli.output import err, plain, print_json, print_key, print_listing
 
 group = typer.Typer(name="keys", help="Make, rotate and revoke API keys.", no_args_is_help=True)
 
@@ -26,12 +26,11 @@ def list_keys(user: UserOption = None, as_json: JsonOption = False) -> None:
         print_json(keys)
         return
     table = Table("id", "label", "scopes", "state", "expires", "made keys", box=None, pad_edge=False)
-    table.columns[0].no_wrap = True
     for key in keys:
         ends = f"{key.expires_at:%Y-%m-%d}" if key.expires_at else "never"
         scopes = ",".join(key.scopes) + " as anyone" * key.trusted
         table.add_row(key.id, plain(key.label), scopes, key.state, ends, str(key.descendants or ""))
-    out.print(table)
+    print_listing(table)
 
 
 @group.command()
@@ -64,7 +63,7 @@ def rotate(
     grace: Annotated[int, typer.Option(min=0, help="Seconds for which the old secret still works.")] = 0,
     as_json: JsonOption = False,
 ) -> None:
-    """Replace a key with one that has the same label, scopes and expiry."""
+    """Replace a key with one that has a new id, and the same label, scopes and expiry."""
     with open_client() as client:
         key = client.request(
             "POST", f"/api/keys/{segment(key_id)}/rotate", NewKey, json={"grace_seconds": grace}

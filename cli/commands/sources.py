@@ -12,7 +12,7 @@ from citewell.client import DEFAULT_COLLECTION, SOURCE_POLL_SECONDS
 from citewell.records.sources import Kind, Source
 from cli.destination import DestinationOption, open_destination
 from cli.options import CollectionOption, JsonOption, comma_separated, json_object, open_client
-from cli.output import complain, err, out, plain, print_json
+from cli.output import complain, err, out, plain, print_json, print_listing
 
 group = typer.Typer(
     name="sources", help="Follow a folder, repository, website, drive or wiki.", no_args_is_help=True
@@ -87,7 +87,7 @@ def list_sources(as_json: JsonOption = False) -> None:
         last = f"{source.last_sync.astimezone():%Y-%m-%d %H:%M}" if source.last_sync else "never"
         names = plain(source.collection), plain(source.name)
         table.add_row(*names, source.kind, source.status, f"{source.counts.documents:,}", last)
-    out.print(table)
+    print_listing(table)
     for source in sources:
         if source.error:
             complain(f"{source.name}: {source.error.message}")

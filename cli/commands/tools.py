@@ -9,7 +9,7 @@ from citewell import Client, NotFound, ToolServer
 from citewell.records.tool_servers import ListedTool
 from citewell.text.exact import exact_json
 from cli.options import JsonOption, comma_separated, json_object, open_client
-from cli.output import complain, err, out, plain, print_json
+from cli.output import complain, err, out, plain, print_json, print_listing
 
 group = typer.Typer(name="tools", help="Let the agent use the tools of MCP servers.", no_args_is_help=True)
 
@@ -150,7 +150,7 @@ def _print(server: ToolServer) -> None:
             plain(tool.problem or ", ".join(tool.users)),
         )
     if server.tools:
-        out.print(table)
+        print_listing(table)
     if server.error:
         complain(server.error)
 

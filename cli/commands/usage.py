@@ -10,7 +10,7 @@ from rich.table import Column, Table
 from citewell import export
 from citewell.records.usage import DIMENSIONS, Usage, UsageRow
 from cli.options import JsonOption, comma_separated, open_client
-from cli.output import out, plain, print_json
+from cli.output import out, plain, print_json, print_listing
 
 _DAY = ["%Y-%m-%d"]
 _FIGURES = ("questions", "declined", "stopped", "failed", "tokens", "seconds")
@@ -55,13 +55,12 @@ def _show(report: Usage) -> None:
     def figures(row: UsageRow) -> list[str]:
         return [f"{getattr(row, name):,.0f}" for name in _FIGURES]
 
-    names = (Column(name, overflow="fold") for name in report.by)
-    table = Table(*names, *(Column(name, justify="right") for name in _FIGURES), box=None, pad_edge=False)
+    table = Table(*report.by, *(Column(name, justify="right") for name in _FIGURES), box=None, pad_edge=False)
     for row in report.rows:
         table.add_row(*(plain(str(getattr(row, name) or "-")) for name in report.by), *figures(row))
     table.add_row("total", *[""] * (len(report.by) - 1), *figures(report.total), style="bold")
     out.print(f"From {report.since} to {report.until}, in UTC.")
-    out.print(table)
+    print_listing(table)
     if report.total.estimated_tokens:
         out.print(f"Of the tokens, {report.total.estimated_tokens:,} are estimated.")
     for budget in report.budgets:

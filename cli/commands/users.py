@@ -9,7 +9,7 @@ from rich.table import Table
 from citewell.records.users import User
 from citewell.transport import segment
 from cli.options import JsonOption, comma_separated, open_client
-from cli.output import out, plain, print_json, print_key
+from cli.output import plain, print_json, print_key, print_listing
 
 group = typer.Typer(name="users", help="Manage users. For administrators.", no_args_is_help=True)
 
@@ -47,7 +47,7 @@ def list_users(as_json: JsonOption = False) -> None:
     if as_json:
         print_json(users)
     else:
-        out.print(_table(users))
+        print_listing(_table(users))
 
 
 @group.command("set")
@@ -75,7 +75,7 @@ def set_user(
             raise typer.BadParameter("give a whole number, or `default`.", param_hint="--daily-tokens")
         fields["daily_tokens"] = None if daily_tokens == "default" else int(daily_tokens)
     with open_client() as client:
-        out.print(_table([client.request("PATCH", f"/api/users/{segment(name)}", User, json=fields)]))
+        print_listing(_table([client.request("PATCH", f"/api/users/{segment(name)}", User, json=fields)]))
 
 
 def _table(users: list[User]) -> Table:

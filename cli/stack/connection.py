@@ -1,4 +1,4 @@
-"""Which server does a command talk to, and who starts and stops it?"""
+"""Finds the server that a command talks to, and starts and stops a local one if there is none."""
 
 import fcntl
 import signal

@@ -24,7 +24,8 @@ def test_a_user_is_made_given_a_collection_and_disabled(citewell, stack):
 
 
 def test_a_key_is_made_rotated_and_revoked(citewell, stack):
-    made = json.loads(citewell("keys", "add", "reports", "--scopes", "read", "--days", "7", "--json").stdout)
+    label = "reports, " * 10 + "wider than a terminal"
+    made = json.loads(citewell("keys", "add", label, "--scopes", "read", "--days", "7", "--json").stdout)
     rotated = json.loads(citewell("keys", "rotate", made["id"], "--json").stdout)
     assert rotated["expires_at"] == made["expires_at"] is not None
     with Client(stack.url, made["key"]) as old, Client(stack.url, rotated["key"]) as new:
@@ -37,6 +38,7 @@ def test_a_key_is_made_rotated_and_revoked(citewell, stack):
             new.me()
     [line] = [line for line in citewell("keys", "list").stdout.splitlines() if rotated["id"] in line]
     assert "revoked" in line
+    assert label in line
 
 
 def test_a_budget_is_set_and_usage_is_printed(citewell, stack):

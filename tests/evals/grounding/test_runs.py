@@ -53,6 +53,8 @@ def test_the_gate_fails_once_the_generator_is_made_worse(llm_stack, llm, citewel
 
     [latest, baseline] = json.loads(citewell("eval", "runs", good["run"]["suite_id"], "--json").stdout)
     assert latest["verdict"]["baseline_id"] == baseline["id"] == good["run"]["id"]
+    assert latest["id"] in citewell("eval", "runs", latest["suite_id"]).stdout
+    assert latest["suite_id"] in citewell("eval", "suites").stdout
     [post] = eventually(lambda: llm_stack.webhook.about(latest["id"]))
     assert "went from 100.0% to 0.0%" in post["text"]
     assert "boiler" not in json.dumps(post)
