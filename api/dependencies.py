@@ -7,7 +7,9 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi.openapi.models import HTTPBearer
+from fastapi.security.base import SecurityBase
+from fastapi.security.utils import get_authorization_scheme_param
 
 from api.forwarding import person_behind
 from api.mcp import authorization
@@ -21,7 +23,6 @@ from citewell.store import external_users, keys
 from citewell.store.access import Caller
 from citewell.turns import working_for
 
-_bearer = HTTPBearer(auto_error=False, description="An API key, or the identity provider's token.")
 # How `{"` begins in base64, and so how every JSON Web Token does.
 _JWT_PREFIX = "eyJ"
 _CALLER = "citewell.caller"
@@ -62,26 +63,29 @@ def authenticate(request: Request, app: Services, token: str | None) -> Caller:
 async def check_key(request: Request) -> Caller:
     """Once for each request: before a large body is read, or else before the route runs."""
     if _CALLER not in request.scope:
-        bearer = await _bearer(request)
-        token = None if bearer is None else bearer.credentials
-        request.scope[_CALLER] = await run_in_threadpool(
-            authenticate, request, await _services(request), token
-        )
+        scheme, given = get_authorization_scheme_param(request.headers.get("Authorization"))
+        token = given if given and scheme.lower() == "bearer" else None
+        app = await _services(request)
+        request.scope[_CALLER] = await run_in_threadpool(authenticate, request, app, token)
     caller: Caller = request.scope[_CALLER]
     return caller
 
 
-async def _caller(
-    request: Request, app: App, _: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
-) -> AsyncIterator[Caller]:
-    """All that the request does from here on counts against the caller's share, and their budget."""
-    caller = await check_key(request)
-    with working_for(caller.id), app.metering(caller), app.request_slots.take():
-        await name_subject(request, app.database)
-        yield caller
+class _Caller(SecurityBase):
+    """The dependency is its own OpenAPI scheme, since FastAPI solves each nested one anew for every use."""
+
+    model = HTTPBearer(description="An API key, or the identity provider's token.")
+    scheme_name = "HTTPBearer"
+
+    async def __call__(self, request: Request) -> AsyncIterator[Caller]:
+        """All that the request does from here on counts against the caller's share, and their budget."""
+        app, caller = await _services(request), await check_key(request)
+        with working_for(caller.id), app.metering(caller), app.request_slots.take():
+            await name_subject(request, app.database)
+            yield caller
 
 
-Anyone = Annotated[Caller, Depends(_caller)]
+Anyone = Annotated[Caller, Depends(_Caller())]
 
 
 def with_scope(caller: Caller, scope: Scope) -> Caller:
@@ -127,9 +131,12 @@ async def _until_left(request: Request, _: Anyone) -> AsyncIterator[threading.Ev
 Left = Annotated[threading.Event, Depends(_until_left, scope="function")]
 
 
-async def _search_slot(app: App, _: Left) -> AsyncIterator[None]:
-    with app.search_slots.take():
-        yield
+async def _searching(request: Request, caller: Anyone) -> AsyncIterator[Caller]:
+    with (await _services(request)).search_slots.take():
+        async with until_left(request):
+            yield with_scope(caller, "read")
 
 
-SEARCH_SLOT = Depends(_search_slot, scope="function")
+SEARCH_SLOT = Depends(_searching, scope="function")
+# A reader who holds one of the slots for searches, and whose search ends if they leave.
+Searching = Annotated[Caller, SEARCH_SLOT]

@@ -86,5 +86,4 @@ def mask_credentials(text: str) -> str:
 
 def addresses_model(text: str) -> bool:
     """Whether the text seems written to steer a language model that reads it."""
-    lowered = text.lower()
-    return any(cue in lowered for cue in _CUES) and _ORDERS.search(text) is not None
+    return any(map(text.lower().__contains__, _CUES)) and _ORDERS.search(text) is not None

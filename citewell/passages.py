@@ -33,6 +33,10 @@ class Passage:
     score: float = 0.0
     scores: dict[str, float] = field(default_factory=dict)
 
+    def scored(self, score: float, scores: dict[str, float]) -> "Passage":
+        """A fifth of the work of `dataclasses.replace`, which a search would do for every hit."""
+        return Passage(**vars(self) | {"score": score, "scores": scores})
+
     def span(self, start: int, end: int) -> Span:
         """The citation of `text[start:end]`. Every quote is made here, so none comes from a model."""
         if not 0 <= start <= end <= len(self.text):

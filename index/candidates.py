@@ -1,7 +1,7 @@
 """What the indexes of one or several collections propose for a query, gathered for fusion."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 
@@ -42,7 +42,7 @@ class Target:
 
 
 def match(
-    views: Sequence[View], selections: Sequence[Selection], query: Query, depth: int, watch: Stopwatch
+    views: Sequence[View], selections: Sequence[Selection], query: Query, watch: Stopwatch, depth: int
 ) -> list[Matches]:
     """Each keyword index's best `depth`."""
     if query.mode == "vector":
@@ -57,15 +57,12 @@ def match(
 
 def gather(
     targets: Sequence[Target],
-    matching: Callable[[], list[Matches]],
+    matches: Sequence[Matches],
     query: Query,
     depth: int,
     watch: Stopwatch,
 ) -> tuple[Pool, bool]:
-    """Each index's best `depth`, and whether asking for more could bring more.
-
-    `matching` gives the result of `match`, which may meanwhile be running on another core.
-    """
+    """The `matches` with each vector index's best `depth`, and whether asking for more could bring more."""
     with watch.stage("vector") if any(target.probe for target in targets) else nullcontext():
         neighbours = [
             each.view.vectors.nearest(each.probe.vector, each.selection, depth, exact=query.exact)
@@ -73,7 +70,6 @@ def gather(
             else NO_IDS
             for each in targets
         ]
-    matches = matching()
     proposed, more = [], False
     by_model = defaultdict(list)
     for target, matched, nearest in zip(targets, matches, neighbours, strict=True):

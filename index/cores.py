@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from typing import TypeVar
 
 from citewell.turns import Turns
@@ -26,7 +27,8 @@ class Cores:
         busy = min(count, MOST_BUSY)
         # One more than the cores, since a search also waits for Postgres, and another that no one user gets.
         self._turns = Turns(busy + 2, share=busy + 1)
-        self._helpers = ThreadPoolExecutor(max(1, count // 2), thread_name_prefix="search")
+        self._idle_helpers = threading.Semaphore(helpers := max(1, count // 2))
+        self._helpers = ThreadPoolExecutor(helpers, thread_name_prefix="search")
         self._lock = threading.Lock()
 
     @contextmanager
@@ -41,11 +43,15 @@ class Cores:
                     self._running -= 1
 
     def aside(self, work: Callable[[], T]) -> Callable[[], T]:
-        """Start the work now if a core is idle. The function returned waits for it, or else does it."""
-        if 2 * self._running > self._count:
+        """Start the work now if a core would be idle beside the search that is about to take its turn.
+
+        The function returned waits for the work, or else does it.
+        """
+        if 2 * (self._running + 1) > self._count or not self._idle_helpers.acquire(blocking=False):
             return work
-        started = self._helpers.submit(work)
-        return lambda: work() if started.cancel() else started.result()
+        started = self._helpers.submit(copy_context().run, work)
+        started.add_done_callback(lambda _: self._idle_helpers.release())
+        return started.result
 
     def close(self) -> None:
         self._helpers.shutdown()

@@ -78,7 +78,7 @@ def fuse(pool: Pool, mode: Mode) -> Scores:
     """A score for each candidate: from 0 to 1, or the cosine itself where that alone decides."""
     if mode == "vector" and len(pool.spaces) == 1:
         return pool.cosines(tuned=True)
-    bm25 = np.nan_to_num(pool.bm25)
+    bm25 = np.fmax(pool.bm25, 0)
     keyword_share = (pool.spaces[0].weights if pool.spaces else USUAL).keywords
     scores = bm25 / bm25.max(initial=1e-9) if mode == "keyword" else keyword_share * _scaled(bm25)
     for space in pool.spaces:
@@ -95,10 +95,12 @@ def fuse(pool: Pool, mode: Mode) -> Scores:
 
 def _fed_back(space: Space, scores: Scores) -> Vectors:
     """The query, moved towards what sets the best hits apart from the other candidates (Rocchio, 1971)."""
-    best = np.argsort(-scores)[:FEEDBACK_HITS]
+    best = (-scores).argsort()[:FEEDBACK_HITS]
     # Squared, so that one clear winner is not diluted by four also-rans.
-    towards = np.average(space.vectors[best], axis=0, weights=scores[best] ** 2 + 1e-9)
-    moved: Vectors = (space.query + towards - space.vectors.mean(axis=0)).astype(np.float32)
+    squares = scores[best] ** 2 + 1e-9
+    shares = np.full(len(scores), -1 / len(scores), np.float32)
+    shares[best] += squares / squares.sum()
+    moved: Vectors = space.query + shares @ space.vectors
     return moved
 
 
@@ -113,11 +115,18 @@ def _smoothed(space: Space, scores: Scores, documents: Ids) -> Scores:
     head = np.argsort(-scores, kind="stable")[: 2 * DEPTH]
     vectors = space.vectors[head]
     alike = vectors @ vectors.T
-    alike[documents[head, None] == documents[head]] = 0
-    nearest = np.argpartition(-alike, NEIGHBOURS, axis=1)[:, :NEIGHBOURS]
-    weights = np.maximum(np.take_along_axis(alike, nearest, axis=1), 0)
+    own = documents[head]
+    alike[own[:, None] == own] = 0
+    # So few are found sooner one at a time than by partitioning each row.
+    rows, total, weight = np.arange(len(head)), np.zeros(len(head)), np.zeros(len(head))
+    for _ in range(NEIGHBOURS):
+        nearest = alike.argmax(axis=1)
+        likeness = np.maximum(alike[rows, nearest], 0)
+        alike[rows, nearest] = 0
+        total += likeness * scores[head[nearest]]
+        weight += likeness
     around = np.zeros(len(scores))
-    around[head] = (weights * scores[head[nearest]]).sum(axis=1) / np.maximum(weights.sum(axis=1), 1e-9)
+    around[head] = total / np.maximum(weight, 1e-9)
     share = space.weights.neighbours * space.trust
     smoothed: Scores = (1 - share) * scores + share * around
     return smoothed

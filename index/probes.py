@@ -1,6 +1,7 @@
 """Embeds a query for each collection, and judges how far that collection's model can be trusted."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from citewell.settings import Settings
 from citewell.store.database import Database
 from index import sources
 from index.candidates import Probe
+from index.cores import Cores
 from index.embedder import Embedder, Vectors, embedder_for
 from index.familiarity import foreign_share
 from index.lexicon import extended
@@ -37,21 +39,31 @@ class Searched(NamedTuple):
     readable: Scope
 
 
+# What a query's vector depends on: the model's revision, and its prompts.
+ModelKey = tuple[str, ...]
+Begun = dict[ModelKey, Callable[[], Vectors]]
+
+
 class Prober:
     def __init__(self, settings: Settings, database: Database) -> None:
         self._settings, self._database = settings, database
         self._foreign: dict[tuple[str, bytes], tuple[tuple[int, int], float]] = {}
+        self._latest: Embedder | None = None
 
-    def probes(self, text: str, views: Sequence[Searched]) -> tuple[list[Probe], list[str]]:
+    def begin(self, text: str, cores: Cores) -> Begun:
+        """Start on the query before its collections are known. Nearly all use the last search's model."""
+        guess = self._latest
+        return {_key(guess): cores.aside(partial(guess.embed_query, text))} if guess else {}
+
+    def probes(self, text: str, views: Sequence[Searched], begun: Begun) -> tuple[list[Probe], list[str]]:
         """A probe for each collection, embedding once for each model, and what the caller should be told."""
-        embedded: dict[tuple[str, ...], Vectors] = {}
+        embedded: dict[ModelKey, Vectors] = {}
         probes, notices = [], []
         for source, view, readable in views:
             recipe = source.generation.recipe
-            embedder = embedder_for(recipe, self._settings)
-            model = (recipe.revision, recipe.prompts["query"], recipe.prompts["document"])
-            if model not in embedded:
-                embedded[model] = embedder.embed_query(text)
+            embedder = self._latest = embedder_for(recipe, self._settings)
+            if (model := _key(embedder)) not in embedded:
+                embedded[model] = begun[model]() if model in begun else embedder.embed_query(text)
             foreign = self._foreign_share(source, view, readable, embedder)
             if foreign >= NOTICE_FROM:
                 notices.append(
@@ -78,3 +90,8 @@ class Prober:
                 self._foreign.clear()
             known = self._foreign[key] = (stage, foreign_share(embedder.tokenizer, texts))
         return known[1]
+
+
+def _key(embedder: Embedder) -> ModelKey:
+    recipe = embedder.recipe
+    return recipe.revision, recipe.prompts["query"], recipe.prompts["document"]

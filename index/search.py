@@ -6,7 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -31,7 +31,7 @@ from index.followers import Followers
 from index.fusion import DEPTH, Pool, fuse
 from index.glossaries import Glossaries, expanded
 from index.keyword.bm25 import Matches
-from index.probes import Prober, Searched
+from index.probes import Begun, Prober, Searched
 from index.reranker import RERANK_DEPTH, load_reranker, reranked
 from index.scopes import Scopes, narrowing
 from index.selection import Selection
@@ -100,17 +100,18 @@ class Searcher:
             return Found((), "", (), {})
         watch = Stopwatch()
         with watch.stage("total"):
+            begun = {} if query.mode == "keyword" else self._prober.begin(query.text, self._cores)
             for _ in range(TRIES):
                 views, selections = self._visible(caller, collections, query, watch)
                 glossaries = self._glossaries.of(each.source for each in views)
-                query = expanded(self._settled(query, views), glossaries)
+                typed, query = query.text, expanded(self._settled(query, views), glossaries)
+                begun = begun if query.text == typed else {}
                 wanted = replace(query, k=max(query.k, RERANK_DEPTH)) if query.rerank else query
                 with self._cores.turn():
-                    matching = partial(match, [each.view for each in views], selections, query, watch=watch)
-                    first = partial(matching, DEPTH)
-                    early = self._cores.aside(first) if query.mode == "hybrid" else first
-                    targets, notices = self._targets(views, selections, query, watch)
-                    pool, page = self._page(caller, targets, (early, partial(matching, DEEP)), wanted, watch)
+                    matching = cache(partial(match, [each.view for each in views], selections, query, watch))
+                    matching(DEPTH)  # Meanwhile, the query may be embedded on another core.
+                    targets, notices = self._targets(views, selections, query, begun, watch)
+                    pool, page = self._page(caller, targets, matching, wanted, watch)
                 if not page.is_overtaken:
                     break
             passages = page.passages
@@ -178,13 +179,14 @@ class Searcher:
         views: Sequence[Searched],
         selections: Sequence[Selection],
         query: Query,
+        begun: Begun,
         watch: Stopwatch,
     ) -> tuple[list[Target], list[str]]:
         probes: Sequence[Probe | None] = [None] * len(views)
         notices: list[str] = []
         if query.mode != "keyword" or query.cosines:
             with watch.stage("embed"):
-                probes, notices = self._prober.probes(query.text, views)
+                probes, notices = self._prober.probes(query.text, views, begun)
             gpu = self._followers.gpu
             notices += filter(
                 None, dict.fromkeys([*(each.view.notice for each in views), gpu.notice if gpu else None])
@@ -195,12 +197,12 @@ class Searcher:
         self,
         caller: Caller,
         targets: Sequence[Target],
-        matchings: Sequence[Callable[[], list[Matches]]],
+        matching: Callable[[int], list[Matches]],
         query: Query,
         watch: Stopwatch,
     ) -> tuple[Pool, _Page]:
-        for depth, matching in zip((DEPTH, DEEP), matchings, strict=True):
-            pool, more = gather(targets, matching, query, depth, watch)
+        for depth in (DEPTH, DEEP):
+            pool, more = gather(targets, matching(depth), query, depth, watch)
             page = self._read(caller, pool, query, watch)
             if page.is_full or not more:
                 break
@@ -226,7 +228,7 @@ class Searcher:
                     known = {
                         name: float(part[row]) for name, part in parts.items() if not math.isnan(part[row])
                     }
-                    read.append(replace(passage, score=float(scores[row]), scores=known))
+                    read.append(passage.scored(float(scores[row]), known))
                 kept, surplus = (read, []) if query.mode == "vector" else discounted(read)
                 if len(kept) >= query.k and kept[query.k - 1].score >= scores[batch[-1]]:
                     return _Page(kept[: query.k], True, len(read) < start)

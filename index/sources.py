@@ -9,7 +9,7 @@ from psycopg import sql
 
 from citewell.records.collection_settings import CollectionSettings
 from citewell.store.access import Caller, readable
-from citewell.store.database import Database, missing
+from citewell.store.database import Database, id_array, missing
 from citewell.store.generations import RECIPE, Generation, recipe_of
 from index.embedder import Vectors
 from index.selection import Catalog, Ids, unpack
@@ -18,11 +18,9 @@ from ingest.chunks import embedded_input
 # Rows to a statement: few enough to hold in memory, and to stop promptly between two statements.
 BATCH = 5000
 
-_SOURCES = sql.SQL(
-    f"""SELECT c.name, c.language, c.change, c.settings, c.glossary_revision, i.epoch::text,
-               g.id, g.collection_id, {RECIPE}
-        FROM collections c JOIN generations g ON g.collection_id = c.id, installation i WHERE {{}}"""
-)
+_SOURCES = f"""SELECT c.name, c.language, c.change, c.settings, c.glossary_revision, i.epoch::text,
+           g.id, g.collection_id, {RECIPE}
+    FROM collections c JOIN generations g ON g.collection_id = c.id, installation i"""
 
 
 @dataclass(frozen=True)
@@ -57,13 +55,13 @@ def named(database: Database, caller: Caller, names: Sequence[str], trial: int |
 
     The generation with the id `trial` stands in for its collection's.
     """
-    test = sql.SQL(
-        """(g.state = 'active' OR g.id = {} AND g.state <> 'retired') AND c.name = ANY(%s) AND {}
-           ORDER BY g.state <> 'active'"""
-    ).format(trial, readable(caller).collections)
+    query = sql.SQL(
+        f"""{_SOURCES} WHERE (g.state = 'active' OR g.id = %s AND g.state <> 'retired') AND c.name = ANY(%s)
+            AND {readable(caller).collections.as_string()} ORDER BY g.state <> 'active'"""
+    )
     storable = [name for name in names if name.isprintable()]
     with database.statement() as connection:
-        found = {row.name: _source(row) for row in connection.execute(_SOURCES.format(test), (storable,))}
+        found = {row.name: _source(row) for row in connection.execute(query, (trial, storable))}
     for name in names:
         if name not in found:
             raise missing("collection", name)
@@ -75,7 +73,7 @@ def named(database: Database, caller: Caller, names: Sequence[str], trial: int |
 def live(database: Database) -> list[Source]:
     """Every generation that is searched or soon will be."""
     with database.system() as connection:
-        return [_source(row) for row in connection.execute(_SOURCES.format(sql.SQL("g.state <> 'retired'")))]
+        return [_source(row) for row in connection.execute(f"{_SOURCES} WHERE g.state <> 'retired'")]
 
 
 def changes_since(database: Database, source: Source, change: int) -> Changes:
@@ -115,7 +113,7 @@ def texts(database: Database, ids: Ids) -> Iterator[tuple[int, int, str]]:
         with database.system() as connection:
             rows = connection.execute(
                 "SELECT id, document_key, context, text FROM chunks WHERE id = ANY(%s::bigint[])",
-                (array(ids[start : start + BATCH]),),
+                (id_array(ids[start : start + BATCH].tolist()),),
                 binary=True,
             ).fetchall()
         yield from ((row.id, row.document_key, embedded_input(row.context, row.text)) for row in rows)
@@ -127,7 +125,7 @@ def vectors(database: Database, ids: Ids, dimensions: int) -> tuple[Ids, Vectors
         [(packed,)] = connection.execute(
             """SELECT string_agg(int8send(chunk_id) || vector_send(embedding), '') AS packed
                FROM vectors WHERE chunk_id = ANY(%s::bigint[])""",
-            (array(ids),),
+            (id_array(ids.tolist()),),
             binary=True,
         )
     rows = np.frombuffer(packed or b"", [("id", ">i8"), ("header", ">i4"), ("vector", ">f4", (dimensions,))])
@@ -138,11 +136,6 @@ def vectors(database: Database, ids: Ids, dimensions: int) -> tuple[Ids, Vectors
 def vectors_in_batches(database: Database, ids: Ids, dimensions: int) -> Iterator[tuple[Ids, Vectors]]:
     for start in range(0, len(ids), BATCH):
         yield vectors(database, ids[start : start + BATCH], dimensions)
-
-
-def array(ids: Ids) -> str:
-    """Ids as an array literal, which is several times quicker than the driver's adapting of a list."""
-    return "{" + ",".join(map(str, ids.tolist())) + "}"
 
 
 def _source(row: Any) -> Source:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Response
 from pydantic import Field, TypeAdapter
 
-from api.dependencies import SEARCH_SLOT, App, Reader
+from api.dependencies import App, Searching
 from api.fields import Body, Text
 from api.services import Services
 from api.trials import TrialArm
@@ -14,7 +14,7 @@ from citewell.records.search import Mode, Query, Results
 from citewell.store import default_scope
 from citewell.store.access import Caller
 
-router = APIRouter(prefix="/api", tags=["search"], dependencies=[SEARCH_SLOT])
+router = APIRouter(prefix="/api", tags=["search"])
 
 MAX_QUERY_CHARACTERS = 10_000
 MAX_HITS = 100
@@ -54,13 +54,13 @@ class SearchAcross(Search):
 
 
 @router.post("/collections/{name}/search", response_model=Results)
-def search(app: App, caller: Reader, name: str, body: Search) -> Response:
+def search(app: App, caller: Searching, name: str, body: Search) -> Response:
     """The best passages among those that the caller can read. There is no cut-off on relevance."""
     return _results(app, caller, [name], body)
 
 
 @router.post("/search", response_model=Results)
-def search_across(app: App, caller: Reader, body: SearchAcross) -> Response:
+def search_across(app: App, caller: Searching, body: SearchAcross) -> Response:
     """One ranking over several collections, which may use different models."""
     return _results(app, caller, body.collections or default_scope.names(app.database, caller), body)
 

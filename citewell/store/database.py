@@ -6,8 +6,8 @@ import select
 import threading
 import time
 import uuid
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeAlias
 from weakref import WeakKeyDictionary
 
@@ -67,15 +67,8 @@ class Database:
     @contextmanager
     def system(self) -> Iterator[Connection]:
         """A transaction that sees everything: for workers, indexes, and writes whose access was checked."""
-        # A thread that has a turn must not wait for a second, which only it could free.
-        is_nested = getattr(self._thread, "is_connected", False)
-        turn = nullcontext() if is_nested or current_user() == NOBODY else self._turns.take(CONNECT_SECONDS)
-        with turn, _explained(), self._pool.connection() as connection:
-            self._thread.is_connected = True
-            try:
-                yield connection
-            finally:
-                self._thread.is_connected = is_nested
+        with self._lend(autocommit=False) as connection, connection:
+            yield connection
 
     @contextmanager
     def scan(self) -> Iterator[Connection]:
@@ -84,16 +77,9 @@ class Database:
             connection.execute("SELECT set_config('statement_timeout', %s, true)", (self._timeout,))
             yield connection
 
-    @contextmanager
-    def statement(self) -> Iterator[Connection]:
+    def statement(self) -> AbstractContextManager[Connection]:
         """Like `system`, for one statement on a hot path: it saves the round trips of BEGIN and COMMIT."""
-        with self.system() as connection:
-            connection.autocommit = True
-            try:
-                yield connection
-            finally:
-                if not connection.closed:
-                    connection.autocommit = False
+        return self._lend(autocommit=True)
 
     @contextmanager
     def as_caller(self, caller: Caller) -> Iterator[Connection]:
@@ -102,7 +88,7 @@ class Database:
             _become(connection, caller, self._timeout)
             yield connection
 
-    def read_as(self, caller: Caller, query: sql.Composed, values: Sequence[object]) -> list[Any]:
+    def read_as(self, caller: Caller, query: sql.SQL | sql.Composed, values: Sequence[object]) -> list[Any]:
         """Like `as_caller`, for one query on a hot path: it takes one round trip in place of four."""
         # Postgres runs a pipeline as one transaction, so the identity covers the query and ends with it.
         with self.statement() as connection, connection.pipeline():
@@ -112,6 +98,22 @@ class Database:
 
     def close(self) -> None:
         self._pool.close()
+
+    @contextmanager
+    def _lend(self, *, autocommit: bool) -> Iterator[Connection]:
+        # A thread that has a turn must not wait for a second, which only it could free.
+        is_nested = getattr(self._thread, "is_connected", False)
+        turn = nullcontext() if is_nested or current_user() == NOBODY else self._turns.take(CONNECT_SECONDS)
+        with turn, _explained():
+            connection = self._pool.getconn()
+            self._thread.is_connected = True
+            try:
+                if connection.autocommit != autocommit:
+                    connection.autocommit = autocommit
+                yield connection
+            finally:
+                self._thread.is_connected = is_nested
+                self._pool.putconn(connection)
 
     def _check(self, connection: Connection) -> None:
         """Spend a round trip only on a connection that has been idle, or that its server has hung up on."""
@@ -133,6 +135,11 @@ def parse_id(text: str, what: str) -> uuid.UUID:
         return uuid.UUID(text)
     except ValueError:
         raise missing(what, text) from None
+
+
+def id_array(ids: Iterable[int]) -> str:
+    """As an array literal, which is several times quicker than the driver's adapting of a list."""
+    return "{" + ",".join(map(str, ids)) + "}"
 
 
 def missing(what: str, name: object) -> NotFound:

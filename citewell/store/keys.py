@@ -141,13 +141,13 @@ def holder(connection: Connection, proof: LiteralString, *values: object) -> Cal
     Nothing is cached, so a revoked key, a disabled user or a lost group takes effect on the next request.
     """
     query = sql.SQL(
-        """SELECT u.id, u.name, u.admin, u.daily_tokens,
+        f"""SELECT u.id, u.name, u.admin, u.daily_tokens,
                   k.id::text AS key_id, k.scopes, k.expires_at, k.trusted,
                   ARRAY(SELECT DISTINCT group_name FROM memberships WHERE user_id = u.id ORDER BY 1) AS groups
-           FROM ({}) AS proof (user_id, key_id)
+           FROM ({proof}) AS proof (user_id, key_id)
            JOIN users u ON u.id = proof.user_id LEFT JOIN api_keys k ON k.id = proof.key_id
            WHERE k.revoked_at IS NULL AND NOT u.disabled AND (k.expires_at IS NULL OR k.expires_at > now())"""
-    ).format(sql.SQL(proof))
+    )
     row = connection.execute(query, values).fetchone()
     if row is None:
         return None

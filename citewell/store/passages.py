@@ -7,12 +7,23 @@ from psycopg import sql
 from citewell.layout import Layout
 from citewell.passages import Passage
 from citewell.store.access import Caller, readable
-from citewell.store.database import Database
+from citewell.store.database import Database, id_array
 
 # When the original of a version `v` last changed.
 CHANGED_AT = sql.SQL(
     """to_char(coalesce(v.changed_at, v.created_at) AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"Z"')"""
 )
+# The subquery hides the number of ids. Postgres would plan anew for each short list, at twice the cost.
+_PASSAGES = f"""SELECT k.id AS chunk_id, c.name AS collection, d.id::text AS document_id,
+           d.name AS document_name, v.number AS version, v.id AS version_id, k.start_at AS start,
+           k.end_at AS end, k.text, v.title, k.context, k.layout, d.metadata, d.url,
+           {CHANGED_AT.as_string()} AS changed_at,
+           CASE WHEN d.links_lines THEN line_of(v.id, k.text) END AS line
+    FROM chunks k
+    JOIN versions v ON v.id = k.version_id
+    JOIN documents d ON d.key = v.document_key AND d.serving_version = v.number
+    JOIN collections c ON c.id = d.collection_id
+    WHERE k.id = ANY((SELECT %s::bigint[])::bigint[]) AND """
 # The chunks `k` of the same version and generation as one.
 _BESIDE = sql.SQL(
     """FROM chunks k JOIN chunks own ON own.id = %s
@@ -22,19 +33,8 @@ _BESIDE = sql.SQL(
 
 def read_passages(database: Database, caller: Caller, chunk_ids: Sequence[int]) -> list[Passage]:
     """These chunks in the order given, less any that is gone, hidden or no longer served."""
-    # The subquery hides the number of ids. Postgres would plan anew for each short list, at twice the cost.
-    query = sql.SQL(
-        """SELECT k.id AS chunk_id, c.name AS collection, d.id::text AS document_id, d.name AS document_name,
-                  v.number AS version, v.id AS version_id, k.start_at AS start, k.end_at AS end,
-                  k.text, v.title, k.context, k.layout, d.metadata, d.url, {} AS changed_at,
-                  CASE WHEN d.links_lines THEN line_of(v.id, k.text) END AS line
-           FROM chunks k
-           JOIN versions v ON v.id = k.version_id
-           JOIN documents d ON d.key = v.document_key AND d.serving_version = v.number
-           JOIN collections c ON c.id = d.collection_id
-           WHERE k.id = ANY((SELECT %s::bigint[])::bigint[]) AND {}"""
-    ).format(CHANGED_AT, readable(caller).documents)
-    rows = {row.chunk_id: row for row in database.read_as(caller, query, (list(chunk_ids),))}
+    query = sql.SQL(_PASSAGES + readable(caller).documents.as_string())
+    rows = {row.chunk_id: row for row in database.read_as(caller, query, (id_array(chunk_ids),))}
     return [
         Passage(**{**row._asdict(), "layout": Layout.from_bytes(row.layout)})
         for chunk_id in chunk_ids

@@ -16,6 +16,7 @@ import onnx
 import torch
 
 from index.inference import samples
+from index.inference.attention import with_fused_attention
 from index.inference.int8 import quantize
 from index.inference.model import Task, difference, first_line
 from index.inference.networks import FLOAT_TOLERANCE, Network, load_network
@@ -51,13 +52,16 @@ def _best_graph(network: Network, scratch: Path, *, int8: bool) -> tuple[Path, s
     def error_of(graph: Path) -> float:
         return difference(OnnxRuntime(graph, threads=1)(tests, PROMPT_TOKENS), expected)
 
-    full = _save(_trace(network, scratch), scratch / "float")
+    # The other models' scores are calibrated, so nothing may change how they round.
+    traced, is_embedder = _trace(network, scratch), network.task == "embed"
+    full = _save(with_fused_attention(traced) if is_embedder else traced, scratch / "float")
+    del traced
     if not (error := error_of(full)) <= FLOAT_TOLERANCE:
         raise ValueError(f"the exported graph's output is off by {error:.1%}")
     if not int8:
         return full, "onnx", None
     small = _save(
-        quantize(full, network.encoded(samples.CALIBRATION), by_token=network.task == "embed"),
+        quantize(full, network.encoded(samples.CALIBRATION), by_token=is_embedder),
         scratch / "int8",
     )
     if not (error := error_of(small)) <= INT8_TOLERANCE:

@@ -16,10 +16,10 @@ from numpy.typing import ArrayLike
 from onnx import helper, numpy_helper
 from tokenizers import Encoding
 
+from index.inference.attention import DOMAIN
 from index.inference.model import Output
 from index.inference.onnx_runtime import feed, open_session
 
-DOMAIN = "com.microsoft"
 BLOCK = 128
 SMALLEST_VOCABULARY = 10_000  # Tables of positions are shorter, and not worth halving.
 # Without VNNI, x86 sums pairs of products in 16 bits: 255 * 63 * 2 fits, and 255 * 127 * 2 saturates.
@@ -71,7 +71,8 @@ def quantize(source: Path, samples: Sequence[Encoding], *, by_token: bool = Fals
     kept = [tensor for tensor in graph.initializer if tensor.name in used]
     # A new model, filled piece by piece: Protobuf cannot copy a message of over 2 GB.
     small = onnx.ModelProto(ir_version=model.ir_version, opset_import=model.opset_import)
-    small.opset_import.append(helper.make_opsetid(DOMAIN, 1))
+    if all(each.domain != DOMAIN for each in small.opset_import):
+        small.opset_import.append(helper.make_opsetid(DOMAIN, 1))
     small.graph.CopyFrom(helper.make_graph(nodes, graph.name, graph.input, graph.output))
     small.graph.initializer.extend(kept + added)
     return small

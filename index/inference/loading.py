@@ -27,7 +27,7 @@ from index.inference.weights import Weights, download_weights, local_weights
 log = logging.getLogger(__name__)
 
 # Raise a task's number when a change to the export should redo the cached ones.
-EXPORT_FORMATS: dict[Task, int] = {"embed": 2, "classify": 1, "extract": 1, "first_token": 1}
+EXPORT_FORMATS: dict[Task, int] = {"embed": 3, "classify": 1, "extract": 1, "first_token": 1}
 PACKAGES = Path(__file__).parents[2]
 
 _loading: defaultdict[tuple[str, Task], threading.Lock] = defaultdict(threading.Lock)

@@ -10,7 +10,7 @@ import numpy as np
 from psycopg import sql
 
 from citewell.errors import Unavailable
-from citewell.store.database import Connection, Database
+from citewell.store.database import Connection, Database, id_array
 from citewell.store.generations import Generation
 from index import sources
 from index.embedder import Vectors
@@ -50,7 +50,7 @@ class PostgresIndex:
             rows = connection.execute(
                 "SELECT chunk_id FROM vectors WHERE chunk_id = ANY(%s::bigint[]) "
                 "ORDER BY embedding <#> %s, chunk_id LIMIT %s",
-                (sources.array(selection.ids), query, depth),
+                (id_array(selection.ids.tolist()), query, depth),
             )
             return np.array([chunk_id for (chunk_id,) in rows], np.int64)
 
