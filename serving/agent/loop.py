@@ -10,10 +10,12 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, JsonValue, ValidationError
 
 from citewell.errors import Cancelled, Invalid
+from citewell.passages import Passage
 from citewell.records.answers import Step, StepStatus, Stop
+from citewell.records.search import Query
 from citewell.settings.agent import AgentSettings
-from citewell.text.words import terms
-from serving.agent import prompt, splitting
+from citewell.text.words import terms, words
+from serving.agent import leads, prompt, revising
 from serving.agent.outside import Outside
 from serving.llm import LLM
 from serving.llm.escaping import printable
@@ -24,6 +26,8 @@ PROPOSAL_TOKENS = 300
 MOST_SLIPS_IN_A_ROW = 2
 # A search with this share of the question's words, and no others, is the question again.
 REPEATED_SHARE = 0.75
+# How many hits are looked through for the document that a hit names, and how many of its own are then read.
+LOOKED_UP, LEAD_HITS = 20, 2
 NO_PROPOSAL = 'That was no tool call. Reply with one JSON object: {"tool": NAME, "arguments": {...}}'
 REPEATED = "This call was made already, as step {}. Make another, or finish."
 TOO_LONG = "{}. It is too long to show: ask for less."
@@ -96,9 +100,8 @@ class Loop:
         try:
             while not (self.stopped or self._outside.proposal):
                 began = time.perf_counter()
-                proposal = self._propose(deadline)
-                if proposal and self._only_asks_again(proposal):
-                    proposal = self._second_step(deadline) or proposal
+                if proposal := self._propose(deadline):
+                    proposal = self._second_step(proposal) or self._revised(proposal, deadline) or proposal
                 if self.stopped or (proposal and proposal.tool == prompt.FINISH):
                     return
                 if len(self.steps) >= self._budgets.agent_steps:
@@ -114,7 +117,10 @@ class Loop:
 
     def _propose(self, deadline: _Deadline) -> _Proposal | None:
         """None for a reply that is no proposal, and when the tokens have run out."""
-        reply = self._ask(*self._fitted_prompt(), deadline, prompt.proposal_schema(self._offered))
+        # Told that a call was a repeat, a small model makes it again. So for one turn it cannot.
+        stuck_on = self.steps[-1].tool if self.steps[-1].status == "repeated" else None
+        schema = prompt.proposal_schema([tool for tool in self._offered if tool.name != stuck_on])
+        reply = self._ask(*self._fitted_prompt(), deadline, schema)
         try:
             # Postgres stores no NUL.
             proposal = _Proposal.model_validate_json(reply.replace("\\u0000", "\\ufffd"))
@@ -123,18 +129,48 @@ class Loop:
             return None
         return proposal
 
-    def _only_asks_again(self, proposal: _Proposal) -> bool:
-        """Whether the model wants more than the first search gave, and can only repeat the question."""
-        if proposal.tool != "search" or self.steps[1:] or not self.results[0].passages:
-            return False
+    def _second_step(self, proposal: _Proposal) -> _Proposal | None:
+        """For a model that wants more than the first search gave, and can only repeat the question."""
+        first = self.results[0].retrieved
+        if proposal.tool != "search" or self.steps[1:] or not (first and first.passages):
+            return None
         asked, query = set(terms(self._question)), set(terms(str(proposal.arguments.get("query"))))
-        return query <= asked and len(query) >= REPEATED_SHARE * len(asked)
+        if not query <= asked or len(query) < REPEATED_SHARE * len(asked):
+            return None
+        second = leads.second_query(self._question, first.passages, self._look_up)
+        return _Proposal(tool="search", arguments={"query": second, "k": LEAD_HITS}) if second else None
 
-    def _second_step(self, deadline: _Deadline) -> _Proposal | None:
-        best = self.results[0].passages[0]
-        messages = splitting.build_prompt(self._question, f"{best.title}: {best.text}")
-        query = printable(self._ask(messages, self._llm.count(messages), deadline)).strip().partition("\n")[0]
-        return _Proposal(tool="search", arguments={"query": query}) if query else None
+    def _look_up(self, text: str) -> Sequence[Passage]:
+        reach = self._reach
+        query = Query(
+            text=text, k=LOOKED_UP, filter=reach.filter, document_ids=reach.document_ids, rerank=False
+        )
+        return self._toolbox.searcher.search(reach.caller, reach.collections, query).passages
+
+    def _revised(self, proposal: _Proposal, deadline: _Deadline) -> _Proposal | None:
+        """For a query that has failed before, or that tests for a word from nowhere."""
+        sql = proposal.arguments.get("sql")
+        if proposal.tool != "run_query" or not isinstance(sql, str):
+            return None
+        said = self._said()
+        draft = revising.without_unasked(sql, said)
+        if any(step.status == "failed" and step.arguments.get("sql") == sql for step in self.steps):
+            draft = revising.with_known_columns(draft or sql, self._tables) or draft
+        elif not draft:
+            return None
+        messages = revising.build_prompt(self._question, self._tables, sql, draft)
+        reply = printable(self._ask(messages, self._llm.count(messages), deadline))
+        if not (revised := revising.query_in(reply)):
+            return None
+        # A condition that the model comes to twice, and unprompted, is its reading of the question.
+        revised = revising.without_unasked(revised, said, but_in=sql) or revised
+        return _Proposal(tool=proposal.tool, arguments=proposal.arguments | {"sql": revised})
+
+    def _said(self) -> str:
+        """Where a query's values may come from. Of prose only the names count, since it has most words."""
+        prose = " ".join(passage.text for result in self.results for passage in result.passages)
+        others = (result.text for result in self.results if result.output and not result.passages)
+        return " ".join([self._question, *others, *filter(str.istitle, words(prose))])
 
     def _ask(
         self,

@@ -1,0 +1,51 @@
+"""Finds the second step of a two-step question, for a model that can only ask the whole question again.
+
+The best hit usually settles one half of such a question, and names the thing that the other half is about.
+"""
+
+from collections.abc import Callable, Sequence
+from itertools import groupby
+
+from citewell.passages import Passage
+from citewell.text.names import Wording, names_in
+from citewell.text.words import FUNCTION_WORDS, terms, vocabulary, words
+from serving.retrieval.passages import in_turns
+
+# A passage names what it is about early. Past this many, names only dilute a search.
+MOST_NAMES = 12
+_ASKING = vocabulary("what which who whom whose when where why how")
+
+
+def second_query(
+    question: str, hits: Sequence[Passage], search: Callable[[str], Sequence[Passage]]
+) -> str | None:
+    """What the best of `hits` leaves open, about a name that it or the question gives.
+
+    A name that is another document's title is preferred. Every word comes from the question or that hit.
+    """
+    best = hits[0]
+    rest, known = _left_open(question, best), Wording(question, best.title)
+    names = [str(name) for name in names_in(best.text, best.text) if not known.has_phrase(name.words)]
+    if not terms(rest):
+        return None
+    with_names = " ".join([*names[:MOST_NAMES], rest])
+    said = Wording(best.text, question)
+    for other in in_turns([search(with_names), hits, search(rest)]):
+        name = other.title.partition(" (")[0]
+        if name != best.title and other.document_id != best.document_id and said.has_phrase(words(name)):
+            return f"{name}: {rest}"
+    return with_names if names else None
+
+
+def _left_open(question: str, passage: Passage) -> str:
+    """The stretches of the question between the words that the passage has."""
+    covered = set(terms(f"{passage.title} {passage.text}"))
+
+    def is_covered(word: str) -> bool:
+        return bool(own := terms(word)) and covered.issuperset(own)
+
+    def says_something(word: str) -> bool:
+        return any(each.lower() in _ASKING or each.lower() not in FUNCTION_WORDS for each in words(word))
+
+    stretches = (list(run) for is_there, run in groupby(question.split(), is_covered) if not is_there)
+    return " ".join(word for each in stretches if any(map(says_something, each)) for word in each)
