@@ -21,6 +21,7 @@ JOB = "tune"
 MOST_QUERIES = 2000
 # So that a burst of deletes costs one new run.
 RETUNE_AFTER = timedelta(minutes=15)
+DROPPED = Failure(code="cancelled", message="Its trial was dropped, or has expired.")
 WITHDRAWN = "A document that the tuned model learned from was deleted or restricted, so it is trained again."
 
 
@@ -46,12 +47,17 @@ def status(database: Database, caller: Caller, name: str) -> Tuning:
         ).fetchone()
         if (active := generations.active(connection, collection_id)) is None:
             raise missing("collection", name)
+        state = generations.state_of(connection, row and row.generation)
     serving = active.recipe.tuned is not None and not active.recipe.tuned.withdrawn
     if row is None:
         return Tuning(collection=name, status="idle", serving=serving)
     records = {"learned_from": TrainingCounts, "score": HeldOutScore, "error": Failure}
     fields = row._asdict()
     fields |= {field: record(**fields[field]) for field, record in records.items() if fields[field]}
+    if row.status == "on_trial" and state is None:
+        fields |= {"status": "failed", "generation": None, "error": DROPPED}
+    elif row.status == "on_trial" and state != "trial":
+        fields["status"] = "applied"
     return Tuning(collection=name, serving=serving, **fields)
 
 

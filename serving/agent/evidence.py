@@ -16,7 +16,7 @@ from citewell.records.spans import Span
 from serving.retrieval.passages import in_turns
 from serving.tables.records import Figures
 from serving.tools import Result
-from serving.writing.grounding import QUERY
+from serving.writing.prompt import QUERY
 
 # No document has this id, or `QUERY`. The `version` of such a passage is the position of its query or call.
 _CALL = "call"

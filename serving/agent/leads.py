@@ -21,20 +21,22 @@ def second_query(
 ) -> str | None:
     """What the best of `hits` leaves open, about a name that it or the question gives.
 
-    A name that is another document's title is preferred. Every word comes from the question or that hit.
+    Another document must have the name, best of all as its title. Every word is the question's or that hit's.
     """
     best = hits[0]
     rest, known = _left_open(question, best), Wording(question, best.title)
-    names = [str(name) for name in names_in(best.text, best.text) if not known.has_phrase(name.words)]
+    names = [str(n) for n in names_in(best.text, best.text) if not known.has_phrase(n.words)][:MOST_NAMES]
     if not terms(rest):
         return None
-    with_names = " ".join([*names[:MOST_NAMES], rest])
+    others = in_turns([search(" ".join([*names, rest])), hits, search(rest)])
+    others = [each for each in others if each.document_id != best.document_id and each.title != best.title]
     said = Wording(best.text, question)
-    for other in in_turns([search(with_names), hits, search(rest)]):
-        name = other.title.partition(" (")[0]
-        if name != best.title and other.document_id != best.document_id and said.has_phrase(words(name)):
-            return f"{name}: {rest}"
-    return with_names if names else None
+    titles = (title for each in others if words(title := each.title.partition(" (")[0]))
+    titled = (title for title in titles if said.has_phrase(words(title)))
+    texts = (Wording(each.context, each.text) for each in others)
+    mentioned = (name for text in texts for name in names if text.has_phrase(words(name)))
+    name = next(titled, None) or next(mentioned, None)
+    return name and f"{name}: {rest}"
 
 
 def _left_open(question: str, passage: Passage) -> str:

@@ -70,10 +70,12 @@ class Loop:
         self._question, self._reach, self._tools = question, reach, tools
         self._toolbox, self._outside, self._llm, self._budgets = toolbox, outside, llm, budgets
         self._exchanges: list[prompt.Exchange] = []
-        self._made: dict[str, int] = {}
+        self._made: dict[str, tuple[int, int]] = {}  # Each call's step, and how many hits it asked for.
         self._learned: set[object] = set()
         self.steps: list[Step] = []
         self.results: list[Result] = []
+        self.was_led = False  # Whether the second step was found for the model.
+        self.was_revised = False  # Whether a query was not as the model first wrote it.
         self.stopped: Stop | None = None
         self.prompt_tokens = self.completion_tokens = 0
 
@@ -117,9 +119,9 @@ class Loop:
 
     def _propose(self, deadline: _Deadline) -> _Proposal | None:
         """None for a reply that is no proposal, and when the tokens have run out."""
-        # Told that a call was a repeat, a small model makes it again. So for one turn it cannot.
-        stuck_on = self.steps[-1].tool if self.steps[-1].status == "repeated" else None
-        schema = prompt.proposal_schema([tool for tool in self._offered if tool.name != stuck_on])
+        # Told that a call was a repeat, a small model makes another. So for one turn it needs a new tool.
+        used = {step.tool for step in self.steps} if self.steps[-1].status == "repeated" else ()
+        schema = prompt.proposal_schema([tool for tool in self._offered if tool.name not in used])
         reply = self._ask(*self._fitted_prompt(), deadline, schema)
         try:
             # Postgres stores no NUL.
@@ -138,6 +140,7 @@ class Loop:
         if not query <= asked or len(query) < REPEATED_SHARE * len(asked):
             return None
         second = leads.second_query(self._question, first.passages, self._look_up)
+        self.was_led = second is not None
         return _Proposal(tool="search", arguments={"query": second, "k": LEAD_HITS}) if second else None
 
     def _look_up(self, text: str) -> Sequence[Passage]:
@@ -152,7 +155,7 @@ class Loop:
         sql = proposal.arguments.get("sql")
         if proposal.tool != "run_query" or not isinstance(sql, str):
             return None
-        said = self._said()
+        said = self._said(sql)
         draft = revising.without_unasked(sql, said)
         if any(step.status == "failed" and step.arguments.get("sql") == sql for step in self.steps):
             draft = revising.with_known_columns(draft or sql, self._tables) or draft
@@ -164,13 +167,15 @@ class Loop:
             return None
         # A condition that the model comes to twice, and unprompted, is its reading of the question.
         revised = revising.without_unasked(revised, said, but_in=sql) or revised
+        self.was_revised |= revised != sql
         return _Proposal(tool=proposal.tool, arguments=proposal.arguments | {"sql": revised})
 
-    def _said(self) -> str:
+    def _said(self, sql: str) -> str:
         """Where a query's values may come from. Of prose only the names count, since it has most words."""
         prose = " ".join(passage.text for result in self.results for passage in result.passages)
+        names = (word for word in set(words(prose)).intersection(words(sql)) if not word.islower())
         others = (result.text for result in self.results if result.output and not result.passages)
-        return " ".join([self._question, *others, *filter(str.istitle, words(prose))])
+        return " ".join([self._question, *others, *names])
 
     def _ask(
         self,
@@ -255,12 +260,13 @@ class Loop:
             tool, given = validate(self._tools, proposal.tool, proposal.arguments)
         except Invalid as error:
             return "invalid", Result(output=None, summary=error.message)
-        call = f"{tool.name} {given.model_dump_json()}"
+        call, hits = f"{tool.name} {given.model_dump_json(exclude={'k'})}", getattr(given, "k", 0)
         # Case and spacing change a query's meaning in SQL, and not in a search.
         call = "".join(call.casefold().split()) if tool.name == "search" else call
-        if call in self._made:
-            return "repeated", Result(output=None, summary=REPEATED.format(self._made[call]))
-        self._made[call] = len(self.steps) + 1
+        step, most = self._made.get(call, (0, -1))
+        if hits <= most:
+            return "repeated", Result(output=None, summary=REPEATED.format(step))
+        self._made[call] = len(self.steps) + 1, hits
         result = self._toolbox.call(self._reach, tool.name, proposal.arguments, cancelled)
         self._outside.note_reading(result)
         return "failed" if result.is_error else "done", result

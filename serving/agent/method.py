@@ -109,19 +109,26 @@ class Agent:
     def _passages(self) -> list[Passage]:
         """What a run found by searching alone is weighed, written from and quoted as a plain answer is."""
         loop = self._loop
-        if any(step.status == "done" and step.tool != SEARCH.name for step in loop.steps):
+        if any(r.figures or r.call or (r.passages and not r.retrieved) for r in loop.results):
             return self._findings.passages
         searches = [result.retrieved for result in loop.results if result.retrieved]
         quoted = self._quoting([*searches[:1], *searches[1:][-LAST_SEARCHES:]])
         gathered = quoted.gather()
         self._seen = gathered.seen
-        if isinstance(quoted.calculation, Computed):
+        if isinstance(quoted.calculation, Computed) or self._is_two_step(quoted):
             self._plain = quoted
             return list(gathered.passages)
         self._plain = written = Written(quoted, self._writer, self._checker)
         # The best hit of each search stays, since the model may have stopped on the strength of it.
         best = [passage for result in reversed(loop.results) for passage in result.passages[:1]]
         return in_turns([written.worth_reading(), best])
+
+    def _is_two_step(self, quoted: Quoted) -> bool:
+        """A model that could not see the second step would write only the first, so both are quoted."""
+        led_to = self._loop.results[1].passages[:1] if self._loop.was_led and self._loop.results[1:] else ()
+        return any(
+            part.passage.document_id == p.document_id for p in led_to for part in quoted.quotation.parts
+        )
 
     def draft(self, gathered: Gathered) -> Stream[Sentence, None, Grounded]:
         loop, cite = self._loop, self._findings.cite
@@ -139,6 +146,10 @@ class Agent:
             draft = replace(draft, notices=(*draft.notices, RESULT_INSTEAD))
         if not shown and (unasked := self._outside.not_offered):
             draft = replace(draft, notices=(*draft.notices, NEEDS_ACTIONS.format(", ".join(unasked[:5]))))
-        if shown and not self._plain and (loop.stopped or RESULT_INSTEAD in draft.notices):
+        if (
+            shown
+            and not self._plain
+            and (loop.stopped or loop.was_revised or RESULT_INSTEAD in draft.notices)
+        ):
             grounded = replace(grounded, confidence=min(UNSURE, *(sentence.score for sentence in shown)))
         return replace(grounded, sentences=shown, withheld=withheld, draft=draft)

@@ -46,7 +46,7 @@ def without_unasked(sql: str, said: str, *, but_in: str = "") -> str | None:
 
     A condition stays if the query `but_in` tests for just the same words.
     """
-    query, known, is_changed = _parsed(sql), set(terms(said)), False
+    query, known, is_changed = _parsed(sql), _beginnings(said), False
     confirmed = [_words_in(test) for test in _parsed(but_in).find_all(exp.Predicate)]
 
     def is_unasked(test: exp.Expression) -> bool:
@@ -104,7 +104,12 @@ def _words_in(test: exp.Expression) -> set[str]:
     if not isinstance(test, exp.EQ | exp.NEQ | exp.In | exp.Like | exp.ILike):
         return set()
     values = [each.name for each in test.iter_expressions() if each.is_string]
-    return {term for value in values if any(map(str.isalpha, value)) for term in terms(value)}
+    return {term for value in values if any(map(str.isalpha, value)) for term in _beginnings(value)}
+
+
+def _beginnings(text: str) -> set[str]:
+    """So that "northern" speaks for 'North', and "German" for 'Germany'."""
+    return {term[:4] for term in terms(text)}
 
 
 def _names(tables: str) -> dict[str, str]:

@@ -119,7 +119,12 @@ def _weigh(reading: Reading, question: str, model: Entailment, quick: Entailment
     # Inference models also "contradict" a claim about something else, which is merely left open.
     elif opinion.denial > _DENIED and share >= SAME_MATTER:
         objection = Objection("contradicted", "The source says otherwise.", nearest)
-    signs = replace(signs, support=opinion.support, contradicted=objection.verdict == "contradicted")
+    support = opinion.support
+    # With no word in common, the larger model finds "Water is wet" in a contract for cleaning.
+    is_far = reading.outline.terms_of(reading.window).isdisjoint(terms(reading.figures.claim))
+    if is_far and quick and reading.weigh(quick, reading.window).support < _SURE:
+        support = min(support, 0)
+    signs = replace(signs, support=support, contradicted=objection.verdict == "contradicted")
     return Assessment(signs, objection, reading)
 
 

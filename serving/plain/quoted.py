@@ -138,7 +138,7 @@ class Quoted:
         )
         return Quotation(
             tuple({part.place: part for each in kept for part in each.parts}.values()),
-            min(each.confidence for each in quotations),
+            min(each.confidence for each in (kept if self._searched else quotations)),
             (*kept[0].notices, *map(ONE_SIDE_ONLY.format, () if self._searched else missed)),
         )
 

@@ -22,14 +22,13 @@ from serving.checking.standalone import Fate, Said, standalone
 from serving.checking.wording import dropped_filter
 from serving.masking import masked, unmasked_range
 from serving.method import Draft, Grounded, Request
+from serving.writing.prompt import QUERY
 from serving.writing.sentences import Drafted
 from serving.writing.writer import Writer
 
 BROKEN_OFF = "The reply ended in the middle of this sentence."
 ORPHANED = "It refers to a sentence that was withheld."
 FILTERED = "The query covers only the rows where {}."
-# In place of a document's id, for a passage that is a query's result.
-QUERY = "query"
 
 
 def ground(
@@ -116,7 +115,8 @@ def check_sentence(
 
     citations = tuple(map(span, finding.citations))
     said = " ".join([question.text, *previous, written.text])
-    for row in (each.quote for each in citations if each.document_id == QUERY):
+    cited = ((order[each.evidence], each) for each in finding.citations)
+    for row in (_row_of(passage.text, each) for passage, each in cited if passage.document_id == QUERY):
         if finding.verdict == "supported" and (test := dropped_filter(said, row)):
             return _refused(written, FILTERED.format(test))
     return Sentence(
@@ -129,6 +129,11 @@ def check_sentence(
         kind="item" if ITEM.match(written.text) else "prose",
         quoted=finding.verdict == "supported" and any(_flowed(c) == written.text for c in citations),
     )
+
+
+def _row_of(result: str, excerpt: Excerpt) -> str:
+    """The whole statement that it is from. A long one is cited in pieces, which may lack its filter."""
+    return result[: excerpt.start].rpartition("\n\n")[2] + result[excerpt.start :].partition("\n\n")[0]
 
 
 def _explained(question: Question, passages: Sequence[Passage]) -> str:

@@ -6,7 +6,9 @@ from citewell.passages import Passage
 from serving.llm.escaping import inert
 from serving.retrieval.parts import parts_of
 
-VERSION = "3"  # Evals record this, so raise it with any change below.
+VERSION = "4"  # Evals record this, so raise it with any change below.
+# In place of a document's id, for a passage that is a query's result.
+QUERY = "query"
 NO_ANSWER = "The sources do not say."
 
 # The same for every request and first in it, so that the server's prefix cache can hold it.
@@ -41,13 +43,31 @@ _EXAMPLES = (
     ("can i bring my puppy", "Dogs are allowed on board if they wear a vest. [1]"),
     ("what's the boat rental fee", "A canoe costs 12 crowns an hour, or 9 for members. [1]"),
 )
+# Shown only those, it takes a query's result for no answer.
+_RESULT_EXAMPLE = f"""\
+<source>
+[1] SQL result: boats
+Where name is Heron, the port is Eastmoor.
+</source>
+
+{_EXAMPLE.replace("[1]", "[2]")}"""
+_RESULT_EXAMPLES = (
+    ("Who is the captain of the Heron?", NO_ANSWER),
+    ("Where does the Heron sail from?", "The port of the Heron is Eastmoor. [1]"),
+    (
+        "Which port has the Heron, and may dogs come?",
+        "The port of the Heron is Eastmoor. [1] Dogs are allowed on board if they wear a vest. [2]",
+    ),
+)
 
 
 def build_prompt(question: str, passages: Sequence[Passage], style: str = "") -> list[dict[str, str]]:
     """A collection's `style` takes the place of the examples, which would set a tone of their own."""
     messages = [{"role": "system", "content": INSTRUCTIONS + (style and STYLE + inert(style))}]
-    for asked, reply in () if style else _EXAMPLES:
-        messages += [_asking(asked, _EXAMPLE, REMINDER), {"role": "assistant", "content": reply}]
+    has_result = any(passage.document_id == QUERY for passage in passages)
+    sources, examples = (_RESULT_EXAMPLE, _RESULT_EXAMPLES) if has_result else (_EXAMPLE, _EXAMPLES)
+    for asked, reply in () if style else examples:
+        messages += [_asking(asked, sources, REMINDER), {"role": "assistant", "content": reply}]
     return [*messages, _asking(question, numbered_sources(passages), STYLED_REMINDER if style else REMINDER)]
 
 
@@ -66,7 +86,7 @@ def declines(sentence: str) -> bool:
 def is_echo(sentence: str, passages: Sequence[Passage]) -> bool:
     """Whether this only repeats a source's label or an example's answer, as a small model may."""
     said = " ".join(sentence.split()).rstrip(".").casefold()
-    is_example = any(reply.casefold() == f"{said}. [1]" for _, reply in _EXAMPLES)
+    is_example = any(reply.casefold() == f"{said}. [1]" for _, reply in (*_EXAMPLES, *_RESULT_EXAMPLES))
     return is_example or any(
         said.startswith(each.document_name.casefold()) and said in _label(each).casefold()
         for each in passages

@@ -93,7 +93,7 @@ def test_a_wrong_wording_of_a_figure_is_withheld_and_the_result_shown_instead(an
 
 
 def test_a_figure_for_some_rows_is_not_shown_as_that_of_all(analyst, llm):
-    llm.play(call("run_query", sql=NORTH), FINISH, "The total amount is 1500.75. [1]")
+    llm.play(call("run_query", sql=NORTH), NORTH, FINISH, "The total amount is 1500.75. [1]")
     answer = analyst.ask(analyst.shelf, "What is the total amount?", agent=True)
 
     assert answer.text == "Where region is North, the total amount is 1500.75."
@@ -275,15 +275,23 @@ def test_the_first_prompt_has_the_tables_and_a_failed_query_is_to_be_corrected(a
     assert answer.text == "Where region is North, the total amount is 1500.75."
 
 
-def test_a_model_that_repeats_the_question_is_asked_for_its_second_step_which_is_quoted(analyst, llm):
-    question, second = (
-        "Where is the Lumen telescope's designer based?",
-        "Where is the Harbour Institute based?",
-    )
-    llm.play(call("search", query=question), second, FINISH, "It is based in Oslo.")
+def test_a_model_that_repeats_the_question_is_led_to_its_second_step_and_both_are_quoted(analyst, llm):
+    question = "Where is the designer of the Lumen telescope based?"
+    llm.play(call("search", query=question), FINISH, "It is based in Oslo.")
     answer = analyst.ask(analyst.shelf, question, agent=True)
 
-    assert FILES["lumen.txt"] in llm.requests[1]["messages"][-1]["content"]
-    assert [(step.arguments["query"], step.status) for step in answer.steps[1:]] == [(second, "done")]
+    [second] = answer.steps[1:]
+    assert (second.arguments["query"], second.status) == ("Harbour Institute: Where is the based?", "done")
     assert FILES["harbour.txt"] in [sentence.text for sentence in answer.sentences if sentence.quoted]
     assert "Oslo" not in answer.text
+
+
+def test_a_condition_from_nowhere_is_left_out_unless_the_model_puts_it_back(analyst, llm):
+    whole = "SELECT SUM(amount) FROM sales"
+    llm.play(call("run_query", sql=NORTH), whole, FINISH, "The total amount is 1599.75. [1]")
+    answer = analyst.ask(analyst.shelf, "What is the total amount?", agent=True)
+
+    asked_again = llm.requests[1]["messages"][-1]["content"]
+    assert asked_again.endswith(f"Draft: {whole}") and "North" not in asked_again
+    assert [step.arguments["sql"] for step in answer.steps[1:]] == [whole]
+    assert (answer.text, answer.doubtful) == ("The total amount is 1599.75.", True)

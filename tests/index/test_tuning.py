@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from citewell.errors import Conflict, Forbidden, Invalid
-from citewell.store import documents, lexicons, reindexing, tunings
+from citewell.store import documents, lexicons, reindexing, trial_generations, tunings
 from citewell.store.documents import Edit
 from evals.tuning import child
 from evals.tuning.dataset import Dataset, packed
@@ -189,6 +189,13 @@ def test_it_learns_only_from_open_documents_and_changes_nothing_without_a_gain(l
     state = tunings.status(*main)
     assert (state.status, state.serving) == ("on_trial", False)
     assert ranking(library, mode="vector", generation=state.generation)[0][0] == "parking permits"
+
+    trial_generations.drop(*main, state.generation)
+    assert (tunings.status(*main).status, tunings.status(*main).generation) == ("failed", None)
+    tunings.start(*main, QUERIES, trial=True)
+    settle(library)
+    trial_generations.adopt(*main, tunings.status(*main).generation)
+    assert tunings.status(*main).status == "applied"
 
 
 def test_the_weights_leave_the_prior_only_for_more_than_luck():

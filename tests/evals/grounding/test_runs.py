@@ -137,7 +137,7 @@ def test_the_agent_is_scored_with_its_steps_needless_calls_and_unfinished_runs(l
     def going_in_circles_about_the_boiler(request):
         question = request["messages"][-1]["content"].rpartition("Question: ")[2].partition("\n")[0]
         if "response_format" not in request:
-            return question if "Ask it again" in request["messages"][-1]["content"] else honest(request)
+            return honest(request)
         again = {"tool": "search", "arguments": {"query": question}}
         return json.dumps(again if "boiler" in question else {"tool": "finish", "arguments": {}})
 

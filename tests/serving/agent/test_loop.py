@@ -138,3 +138,14 @@ def test_the_server_is_asked_to_bind_each_reply_to_the_tools_on_offer(run):
     allows = jsonschema.Draft202012Validator(schema).is_valid
     assert all(allows(json.loads(each)) for each in (search("a"), search("a", k=2), FINISH))
     assert not any(allows(json.loads(each)) for each in (search("a", collection="b"), '{"tool": "send"}'))
+
+
+def test_a_repeated_tool_cannot_be_proposed_in_the_next_turn(run):
+    requests = run(search("why", k=2), search("a"), FINISH).requests
+    schemas = (request["response_format"]["json_schema"]["schema"] for request in requests)
+    allowed = [jsonschema.Draft202012Validator(each).is_valid(json.loads(search("b"))) for each in schemas]
+    assert allowed == [True, False, True]
+
+
+def test_a_search_for_more_hits_is_no_repeat(run):
+    assert run(search("why", k=10), FINISH).statuses == ["done", "done"]

@@ -377,3 +377,20 @@ def test_a_condition_binds_however_long_its_sentence_is(checker):
     finding = checker.check(f"{claim}.", [Evidence(f"{claim}{extras}, unless negligence caused the breach.")])
     assert finding.verdict == "unsupported"
     assert "unless negligence" in finding.reason
+
+
+@pytest.mark.parametrize(
+    ("claim", "verdict"),
+    [
+        ("Water is wet.", "unsupported"),
+        ("Ice is cold.", "unsupported"),
+        ("Bananas are yellow.", "unsupported"),
+        ("Pets may come along.", "supported"),
+    ],
+)
+def test_a_claim_with_no_word_of_the_source_must_be_a_paraphrase_and_no_commonplace(checker, claim, verdict):
+    source = (
+        "Bolt Inc is the supplier of cleaning services. Fees are 1,200 euros a month. "
+        "Dogs are allowed on board. The canteen sells fruit and sandwiches."
+    )
+    assert check(checker, claim, source).verdict == verdict
