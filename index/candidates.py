@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,8 +32,7 @@ class Probe:
     tuned: Tuned | None
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(NamedTuple):
     """One collection, ready to be searched. In keyword mode, it has a probe only for the cosines."""
 
     view: View
@@ -55,30 +54,28 @@ def match(
         ]
 
 
-def gather(
-    targets: Sequence[Target],
-    matches: Sequence[Matches],
-    query: Query,
-    depth: int,
-    watch: Stopwatch,
-) -> tuple[Pool, bool]:
-    """The `matches` with each vector index's best `depth`, and whether asking for more could bring more."""
-    with watch.stage("vector") if any(target.probe for target in targets) else nullcontext():
-        neighbours = [
-            each.view.vectors.nearest(each.probe.vector, each.selection, depth, exact=query.exact)
-            if each.probe and query.mode != "keyword"
-            else NO_IDS
-            for each in targets
+def nearest(targets: Sequence[Target], query: Query, watch: Stopwatch, depth: int) -> list[Ids]:
+    """Each vector index's best `depth`."""
+    if query.mode == "keyword":
+        return [NO_IDS] * len(targets)
+    with watch.stage("vector"):
+        return [
+            view.vectors.nearest(probe.vector, selection, depth, exact=query.exact) if probe else NO_IDS
+            for view, selection, probe in targets
         ]
-    proposed, more = [], False
+
+
+def gather(
+    targets: Sequence[Target], matches: Sequence[Matches], neighbours: Sequence[Ids], watch: Stopwatch
+) -> Pool:
+    proposed = []
     by_model = defaultdict(list)
-    for target, matched, nearest in zip(targets, matches, neighbours, strict=True):
-        ids = np.array(sorted({*matched.ids.tolist(), *nearest.tolist()}), np.int64)
+    for target, matched, near in zip(targets, matches, neighbours, strict=True):
+        ids = np.array(sorted({*matched.ids.tolist(), *near.tolist()}), np.int64)
         if probe := target.probe:
             with watch.stage("vector"):
                 by_model[probe.model].append((probe, *target.view.vectors.vectors(ids)))
         proposed.append(np.stack([ids, target.view.catalog.documents_of(ids)]))
-        more |= max(len(matched.ids), len(nearest)) >= depth
     pairs = np.concatenate(proposed, axis=1)
     ids, documents = pairs[:, np.argsort(pairs[0])]
     bm25, exact = np.full(len(ids), np.nan), np.zeros(len(ids), np.int64)
@@ -86,7 +83,7 @@ def gather(
         rows = positions(ids, matched.ids)[0]
         bm25[rows], exact[rows] = matched.scores, matched.exact
     spaces = [_space(*zip(*parts, strict=True)) for parts in by_model.values()]
-    return Pool(ids, documents, bm25, exact, spaces), more
+    return Pool(ids, documents, bm25, exact, spaces)
 
 
 def _space(probes: Sequence[Probe], embedded: Sequence[Ids], held: Sequence[Vectors]) -> Space:

@@ -4,10 +4,10 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from citewell.turns import Turns
 
@@ -21,37 +21,44 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
+class Aside:
+    """Starts one search's work on a second core, in the order given. With none, work is done on demand."""
+
+    def __init__(self, helpers: ThreadPoolExecutor | None) -> None:
+        self._helpers = helpers
+        self._started: list[Future[Any]] = []
+
+    def __call__(self, work: Callable[[], T]) -> Callable[[], T]:
+        if self._helpers is None:
+            return work
+        self._started.append(started := self._helpers.submit(copy_context().run, work))
+        return started.result
+
+    def cancel(self) -> None:
+        for each in self._started:
+            each.cancel()
+
+
 class Cores:
     def __init__(self, count: int) -> None:
-        self._count, self._running = count, 0
+        self._count, self._searches = count, 0
         busy = min(count, MOST_BUSY)
         # One more than the cores, since a search also waits for Postgres, and another that no one user gets.
-        self._turns = Turns(busy + 2, share=busy + 1)
-        self._idle_helpers = threading.Semaphore(helpers := max(1, count // 2))
-        self._helpers = ThreadPoolExecutor(helpers, thread_name_prefix="search")
+        self.turns = Turns(busy + 2, share=busy + 1)
+        self._helpers = ThreadPoolExecutor(max(1, count // 2), thread_name_prefix="search")
         self._lock = threading.Lock()
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
-        with self._turns.take():
+    def searching(self) -> Iterator[Aside]:
+        with self._lock:
+            self._searches += 1
+            aside = Aside(self._helpers if 2 * self._searches <= self._count else None)
+        try:
+            yield aside
+        finally:
+            aside.cancel()
             with self._lock:
-                self._running += 1
-            try:
-                yield
-            finally:
-                with self._lock:
-                    self._running -= 1
-
-    def aside(self, work: Callable[[], T]) -> Callable[[], T]:
-        """Start the work now if a core would be idle beside the search that is about to take its turn.
-
-        The function returned waits for the work, or else does it.
-        """
-        if 2 * (self._running + 1) > self._count or not self._idle_helpers.acquire(blocking=False):
-            return work
-        started = self._helpers.submit(copy_context().run, work)
-        started.add_done_callback(lambda _: self._idle_helpers.release())
-        return started.result
+                self._searches -= 1
 
     def close(self) -> None:
         self._helpers.shutdown()

@@ -10,7 +10,7 @@ from citewell.settings import Settings
 from citewell.store.database import Database
 from index import sources
 from index.candidates import Probe
-from index.cores import Cores
+from index.cores import Aside
 from index.embedder import Embedder, Vectors, embedder_for
 from index.familiarity import foreign_share
 from index.lexicon import extended
@@ -50,10 +50,10 @@ class Prober:
         self._foreign: dict[tuple[str, bytes], tuple[tuple[int, int], float]] = {}
         self._latest: Embedder | None = None
 
-    def begin(self, text: str, cores: Cores) -> Begun:
+    def begin(self, text: str, aside: Aside) -> Begun:
         """Start on the query before its collections are known. Nearly all use the last search's model."""
         guess = self._latest
-        return {_key(guess): cores.aside(partial(guess.embed_query, text))} if guess else {}
+        return {_key(guess): aside(partial(guess.embed_query, text))} if guess else {}
 
     def probes(self, text: str, views: Sequence[Searched], begun: Begun) -> tuple[list[Probe], list[str]]:
         """A probe for each collection, embedding once for each model, and what the caller should be told."""

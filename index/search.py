@@ -4,9 +4,9 @@ import copy
 import logging
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -23,7 +23,7 @@ from citewell.store.generations import Recipe
 from citewell.store.passages import read_passages
 from citewell.text.glossary import Glossary
 from index import sources
-from index.candidates import Probe, Target, gather, match
+from index.candidates import Probe, Target, gather, match, nearest
 from index.cores import Cores, usable_cores
 from index.duplicates import discounted
 from index.embedder import embedder_for
@@ -34,7 +34,7 @@ from index.keyword.bm25 import Matches
 from index.probes import Begun, Prober, Searched
 from index.reranker import RERANK_DEPTH, load_reranker, reranked
 from index.scopes import Scopes, narrowing
-from index.selection import Selection
+from index.selection import Ids, Selection
 from index.stopwatch import Stopwatch
 
 log = logging.getLogger(__name__)
@@ -99,19 +99,19 @@ class Searcher:
         if not collections:
             return Found((), "", (), {})
         watch = Stopwatch()
-        with watch.stage("total"):
-            begun = {} if query.mode == "keyword" else self._prober.begin(query.text, self._cores)
+        with watch.stage("total"), self._cores.searching() as aside:
+            begun = {} if query.mode == "keyword" else self._prober.begin(query.text, aside)
             for _ in range(TRIES):
                 views, selections = self._visible(caller, collections, query, watch)
                 glossaries = self._glossaries.of(each.source for each in views)
                 typed, query = query.text, expanded(self._settled(query, views), glossaries)
                 begun = begun if query.text == typed else {}
                 wanted = replace(query, k=max(query.k, RERANK_DEPTH)) if query.rerank else query
-                with self._cores.turn():
-                    matching = cache(partial(match, [each.view for each in views], selections, query, watch))
-                    matching(DEPTH)  # Meanwhile, the query may be embedded on another core.
-                    targets, notices = self._targets(views, selections, query, begun, watch)
-                    pool, page = self._page(caller, targets, matching, wanted, watch)
+                with self._cores.turns.take():
+                    by_vector = aside(partial(self._by_vector, views, selections, query, begun, watch))
+                    matches = match([each.view for each in views], selections, query, watch, DEPTH)
+                    targets, neighbours, notices = by_vector()
+                    pool, page = self._page(caller, targets, matches, neighbours, wanted, watch)
                 if not page.is_overtaken:
                     break
             passages = page.passages
@@ -119,8 +119,8 @@ class Searcher:
                 with watch.stage("rerank"):
                     exact = dict(zip(pool.ids.tolist(), pool.exact.tolist(), strict=True))
                     passages = reranked(load_reranker(self._settings), query.text, passages, exact)
-        by_vector = query.mode != "keyword"
-        backends = {t.view.vectors.backend if by_vector and t.probe else KEYWORD_BACKEND for t in targets}
+        has_vectors = query.mode != "keyword"
+        backends = {t.view.vectors.backend if has_vectors and t.probe else KEYWORD_BACKEND for t in targets}
         backend = "+".join(sorted(backends))
         return Found(tuple(passages[: query.k]), backend, tuple(notices), watch.seconds, glossaries)
 
@@ -174,14 +174,15 @@ class Searcher:
             rerank = any(self._settings.rerank if each.rerank is None else each.rerank for each in own)
         return replace(query, mode=query.mode or shared_mode(own), rerank=rerank)
 
-    def _targets(
+    def _by_vector(
         self,
         views: Sequence[Searched],
         selections: Sequence[Selection],
         query: Query,
         begun: Begun,
         watch: Stopwatch,
-    ) -> tuple[list[Target], list[str]]:
+    ) -> tuple[list[Target], list[Ids], list[str]]:
+        """Each collection with its probe, the chunks nearest to that, and what the caller should be told."""
         probes: Sequence[Probe | None] = [None] * len(views)
         notices: list[str] = []
         if query.mode != "keyword" or query.cosines:
@@ -191,22 +192,25 @@ class Searcher:
             notices += filter(
                 None, dict.fromkeys([*(each.view.notice for each in views), gpu.notice if gpu else None])
             )
-        return list(map(Target, (each.view for each in views), selections, probes)), notices
+        targets = list(map(Target, (each.view for each in views), selections, probes))
+        return targets, nearest(targets, query, watch, DEPTH), notices
 
     def _page(
         self,
         caller: Caller,
         targets: Sequence[Target],
-        matching: Callable[[int], list[Matches]],
+        matches: Sequence[Matches],
+        neighbours: Sequence[Ids],
         query: Query,
         watch: Stopwatch,
     ) -> tuple[Pool, _Page]:
-        for depth in (DEPTH, DEEP):
-            pool, more = gather(targets, matching(depth), query, depth, watch)
-            page = self._read(caller, pool, query, watch)
-            if page.is_full or not more:
-                break
-        return pool, page
+        pool = gather(targets, matches, neighbours, watch)
+        page = self._read(caller, pool, query, watch)
+        if page.is_full or max(map(len, [*neighbours, *(each.ids for each in matches)])) < DEPTH:
+            return pool, page
+        matches = match([t.view for t in targets], [t.selection for t in targets], query, watch, DEEP)
+        pool = gather(targets, matches, nearest(targets, query, watch, DEEP), watch)
+        return pool, self._read(caller, pool, query, watch)
 
     def _read(self, caller: Caller, pool: Pool, query: Query, watch: Stopwatch) -> _Page:
         """Read down the ranking until no unread candidate could enter the page."""

@@ -35,8 +35,11 @@ def second_query(
     titled = (title for title in titles if said.has_phrase(words(title)))
     texts = (Wording(each.context, each.text) for each in others)
     mentioned = (name for text in texts for name in names if text.has_phrase(words(name)))
-    name = next(titled, None) or next(mentioned, None)
-    return name and f"{name}: {rest}"
+    if not (name := next(titled, None) or next(mentioned, None)):
+        return None
+    # A file's name, as a title, may be only part of a name.
+    in_full = next((each for each in names if Wording(each).has_phrase(words(name))), name)
+    return f"{in_full}: {rest}"
 
 
 def _left_open(question: str, passage: Passage) -> str:

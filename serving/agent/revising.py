@@ -72,7 +72,9 @@ def with_known_columns(sql: str, tables: str) -> str | None:
     columns = {name for line in lines for name in _COLUMN.findall(line)}
     for column in query.find_all(exp.Column):
         ending = "_" + column.name.rpartition("_")[2]
-        if column.name not in columns and len(alike := [c for c in columns if c.endswith(ending)]) == 1:
+        # Another key is never the same thing by another name.
+        alike = [each for each in columns if each.endswith(ending) and ending != "_id"]
+        if column.name not in columns and len(alike) == 1:
             column.set("this", exp.to_identifier(alike[0]))
             is_changed = True
     return query.sql() if is_changed else None

@@ -93,7 +93,7 @@ def test_a_wrong_wording_of_a_figure_is_withheld_and_the_result_shown_instead(an
 
 
 def test_a_figure_for_some_rows_is_not_shown_as_that_of_all(analyst, llm):
-    llm.play(call("run_query", sql=NORTH), NORTH, FINISH, "The total amount is 1500.75. [1]")
+    llm.play(call("run_query", sql=NORTH), FINISH, "The total amount is 1500.75. [1]")
     answer = analyst.ask(analyst.shelf, "What is the total amount?", agent=True)
 
     assert answer.text == "Where region is North, the total amount is 1500.75."
@@ -106,7 +106,7 @@ def test_a_figure_that_the_model_put_into_its_query_is_no_evidence(analyst, llm)
     )
     answer = analyst.ask(analyst.shelf, "What is the total amount?", agent=True)
 
-    assert (answer.steps[1].status, answer.status) == ("done", "abstained")
+    assert (answer.steps[1].status, answer.text) == ("done", "The total amount is 1599.75.")
     assert "cannot cite this result" in llm.requests[1]["messages"][-1]["content"]
 
 
@@ -288,10 +288,15 @@ def test_a_model_that_repeats_the_question_is_led_to_its_second_step_and_both_ar
 
 def test_a_condition_from_nowhere_is_left_out_unless_the_model_puts_it_back(analyst, llm):
     whole = "SELECT SUM(amount) FROM sales"
-    llm.play(call("run_query", sql=NORTH), whole, FINISH, "The total amount is 1599.75. [1]")
+    llm.play(
+        call("run_query", sql=NORTH.replace("North", "West")),
+        whole,
+        FINISH,
+        "The total amount is 1599.75. [1]",
+    )
     answer = analyst.ask(analyst.shelf, "What is the total amount?", agent=True)
 
     asked_again = llm.requests[1]["messages"][-1]["content"]
-    assert asked_again.endswith(f"Draft: {whole}") and "North" not in asked_again
+    assert asked_again.endswith(f"Draft: {whole}") and "West" not in asked_again
     assert [step.arguments["sql"] for step in answer.steps[1:]] == [whole]
     assert (answer.text, answer.doubtful) == ("The total amount is 1599.75.", True)

@@ -52,6 +52,7 @@ def test_a_condition_that_the_model_writes_twice_stays():
 def test_a_guessed_column_becomes_the_only_one_that_ends_alike():
     assert revising.with_known_columns("SELECT due_date FROM loans", TABLES) == "SELECT loan_date FROM loans"
     assert revising.with_known_columns("SELECT due_date FROM loans, staff", TABLES) is None
+    assert revising.with_known_columns("SELECT 1 FROM loans WHERE loan_id = 3", TABLES) is None
 
 
 def test_the_model_sees_the_tables_that_matter_and_never_its_wrong_query():
