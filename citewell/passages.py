@@ -35,36 +35,35 @@ class Passage:
 
     def scored(self, score: float, scores: dict[str, float]) -> "Passage":
         """A fifth of the work of `dataclasses.replace`, which a search would do for every hit."""
-        return Passage(**vars(self) | {"score": score, "scores": scores})
+        return Passage(**dict(vars(self), score=score, scores=scores))
 
     def span(self, start: int, end: int) -> Span:
         """The citation of `text[start:end]`. Every quote is made here, so none comes from a model."""
         if not 0 <= start <= end <= len(self.text):
             raise ValueError(f"{start}:{end} lies outside a passage of {len(self.text)} characters")
-        return Span(
-            **vars(self.layout.locate(self.start + start, self.start + end)),
-            collection=self.collection,
-            document_id=self.document_id,
-            document_name=self.document_name,
-            version=self.version,
-            start=self.start + start,
-            end=self.start + end,
-            quote=self.text[start:end],
-            addresses_model=addresses_model(self.text),
-            url=self._link(start),
-            changed_at=self.changed_at,
+        return Span(**self._fields(start, end))
+
+    def hit(self) -> Hit:
+        return Hit(
+            **self._fields(0, len(self.text)), score=self.score, scores=self.scores, metadata=self.metadata
         )
+
+    def _fields(self, start: int, end: int) -> dict[str, Any]:
+        return vars(self.layout.locate(self.start + start, self.start + end)) | {
+            "collection": self.collection,
+            "document_id": self.document_id,
+            "document_name": self.document_name,
+            "version": self.version,
+            "start": self.start + start,
+            "end": self.start + end,
+            "quote": self.text[start:end],
+            "addresses_model": addresses_model(self.text),
+            "url": self._link(start),
+            "changed_at": self.changed_at,
+        }
 
     def _link(self, start: int) -> str | None:
         if self.url is None or self.line is None:
             return self.url
         line = self.line + self.text.count("\n", 0, start)
         return f"{self.url}#L{line}"
-
-    def hit(self) -> Hit:
-        return Hit(
-            **vars(self.span(0, len(self.text))),
-            score=self.score,
-            scores=self.scores,
-            metadata=self.metadata,
-        )

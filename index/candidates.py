@@ -92,4 +92,4 @@ def _space(probes: Sequence[Probe], embedded: Sequence[Ids], held: Sequence[Vect
     if first.tuned:
         return Space(first.vector, ids, held[0], trust, weights_of(first.tuned), first.own)
     own = [unit(each[:, : first.own]) if each.shape[1] > first.own else each for each in held]
-    return Space(unit(first.vector[: first.own]), ids, np.concatenate(own), trust)
+    return Space(unit(first.vector[: first.own]), ids, np.concatenate(own) if own[1:] else own[0], trust)

@@ -17,6 +17,7 @@ from index.lexicon import extended
 from index.replica import View
 from index.selection import Scope
 from index.sources import Source
+from index.stopwatch import Stopwatch
 
 SAMPLE_CHUNKS = 32
 # Below this share, the foreign passages are more likely quotations or misjudged tables.
@@ -50,12 +51,14 @@ class Prober:
         self._foreign: dict[tuple[str, bytes], tuple[tuple[int, int], float]] = {}
         self._latest: Embedder | None = None
 
-    def begin(self, text: str, aside: Aside) -> Begun:
+    def begin(self, text: str, aside: Aside, watch: Stopwatch) -> Begun:
         """Start on the query before its collections are known. Nearly all use the last search's model."""
         guess = self._latest
-        return {_key(guess): aside(partial(guess.embed_query, text))} if guess else {}
+        return {_key(guess): aside(partial(_embed, guess, text, watch))} if guess else {}
 
-    def probes(self, text: str, views: Sequence[Searched], begun: Begun) -> tuple[list[Probe], list[str]]:
+    def probes(
+        self, text: str, views: Sequence[Searched], begun: Begun, watch: Stopwatch
+    ) -> tuple[list[Probe], list[str]]:
         """A probe for each collection, embedding once for each model, and what the caller should be told."""
         embedded: dict[ModelKey, Vectors] = {}
         probes, notices = [], []
@@ -63,7 +66,7 @@ class Prober:
             recipe = source.generation.recipe
             embedder = self._latest = embedder_for(recipe, self._settings)
             if (model := _key(embedder)) not in embedded:
-                embedded[model] = begun[model]() if model in begun else embedder.embed_query(text)
+                embedded[model] = begun[model]() if model in begun else _embed(embedder, text, watch)
             foreign = self._foreign_share(source, view, readable, embedder)
             if foreign >= NOTICE_FROM:
                 notices.append(
@@ -95,3 +98,8 @@ class Prober:
 def _key(embedder: Embedder) -> ModelKey:
     recipe = embedder.recipe
     return recipe.revision, recipe.prompts["query"], recipe.prompts["document"]
+
+
+def _embed(embedder: Embedder, text: str, watch: Stopwatch) -> Vectors:
+    with watch.stage("embed"):
+        return embedder.embed_query(text)

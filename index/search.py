@@ -100,7 +100,7 @@ class Searcher:
             return Found((), "", (), {})
         watch = Stopwatch()
         with watch.stage("total"), self._cores.searching() as aside:
-            begun = {} if query.mode == "keyword" else self._prober.begin(query.text, aside)
+            begun = {} if query.mode == "keyword" else self._prober.begin(query.text, aside, watch)
             for _ in range(TRIES):
                 views, selections = self._visible(caller, collections, query, watch)
                 glossaries = self._glossaries.of(each.source for each in views)
@@ -122,7 +122,7 @@ class Searcher:
         has_vectors = query.mode != "keyword"
         backends = {t.view.vectors.backend if has_vectors and t.probe else KEYWORD_BACKEND for t in targets}
         backend = "+".join(sorted(backends))
-        return Found(tuple(passages[: query.k]), backend, tuple(notices), watch.seconds, glossaries)
+        return Found(tuple(passages[: query.k]), backend, tuple(notices), dict(watch.seconds), glossaries)
 
     def resembling(self, caller: Caller, collections: Sequence[str], word: str) -> list[Passage]:
         """A few passages of each collection that have the word, or else one that is spelt much like it."""
@@ -186,8 +186,7 @@ class Searcher:
         probes: Sequence[Probe | None] = [None] * len(views)
         notices: list[str] = []
         if query.mode != "keyword" or query.cosines:
-            with watch.stage("embed"):
-                probes, notices = self._prober.probes(query.text, views, begun)
+            probes, notices = self._prober.probes(query.text, views, begun, watch)
             gpu = self._followers.gpu
             notices += filter(
                 None, dict.fromkeys([*(each.view.notice for each in views), gpu.notice if gpu else None])

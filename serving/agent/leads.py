@@ -11,9 +11,16 @@ from citewell.text.names import Wording, names_in
 from citewell.text.words import FUNCTION_WORDS, terms, vocabulary, words
 from serving.retrieval.passages import in_turns
 
+# A search with this share of the question's words, and no others, is the question again.
+REPEATED_SHARE = 0.75
 # A passage names what it is about early. Past this many, names only dilute a search.
 MOST_NAMES = 12
 _ASKING = vocabulary("what which who whom whose when where why how")
+
+
+def asks_again(question: str, query: str) -> bool:
+    asked, searched = set(terms(question)), set(terms(query))
+    return searched <= asked and len(searched) >= REPEATED_SHARE * len(asked)
 
 
 def second_query(

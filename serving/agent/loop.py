@@ -14,7 +14,6 @@ from citewell.passages import Passage
 from citewell.records.answers import Step, StepStatus, Stop
 from citewell.records.search import Query
 from citewell.settings.agent import AgentSettings
-from citewell.text.words import terms, words
 from serving.agent import leads, prompt, revising
 from serving.agent.outside import Outside
 from serving.llm import LLM
@@ -24,8 +23,6 @@ from serving.tools import Reach, Result, Tool, Toolbox, validate
 PROPOSAL_TOKENS = 300
 # One slip gets its correction. At temperature 0, a model that slips again after that goes on slipping.
 MOST_SLIPS_IN_A_ROW = 2
-# A search with this share of the question's words, and no others, is the question again.
-REPEATED_SHARE = 0.75
 # How many hits are looked through for the document that a hit names, and how many of its own are then read.
 LOOKED_UP, LEAD_HITS = 20, 2
 NO_PROPOSAL = 'That was no tool call. Reply with one JSON object: {"tool": NAME, "arguments": {...}}'
@@ -136,8 +133,7 @@ class Loop:
         first = self.results[0].retrieved
         if proposal.tool != "search" or self.steps[1:] or not (first and first.passages):
             return None
-        asked, query = set(terms(self._question)), set(terms(str(proposal.arguments.get("query"))))
-        if not query <= asked or len(query) < REPEATED_SHARE * len(asked):
+        if not leads.asks_again(self._question, str(proposal.arguments.get("query"))):
             return None
         second = leads.second_query(self._question, first.passages, self._look_up)
         self.was_led = second is not None
@@ -155,7 +151,7 @@ class Loop:
         sql = proposal.arguments.get("sql")
         if proposal.tool != "run_query" or not isinstance(sql, str):
             return None
-        said = self._said(sql)
+        said = revising.words_given(self._question, self.results, sql)
         draft = revising.without_unasked(sql, said)
         if any(step.status == "failed" and step.arguments.get("sql") == sql for step in self.steps):
             draft = revising.with_known_columns(draft or sql, self._tables) or draft
@@ -169,13 +165,6 @@ class Loop:
         revised = revising.without_unasked(revised, said, but_in=sql) or revised
         self.was_revised |= revised != sql
         return _Proposal(tool=proposal.tool, arguments=proposal.arguments | {"sql": revised})
-
-    def _said(self, sql: str) -> str:
-        """Where a query's values may come from. Of prose only the names count, since it has most words."""
-        prose = " ".join(passage.text for result in self.results for passage in result.passages)
-        names = (word for word in set(words(prose)).intersection(words(sql)) if not word.islower())
-        others = (result.text for result in self.results if result.output and not result.passages)
-        return " ".join([self._question, *others, *names])
 
     def _ask(
         self,

@@ -5,12 +5,14 @@ the wrong one: it gets the query without the doubtful conditions, which a better
 """
 
 import re
+from collections.abc import Sequence
 
 import sqlglot
 from sqlglot import exp
 
-from citewell.text.words import terms
+from citewell.text.words import terms, words
 from serving.llm.escaping import inert
+from serving.tools import Result
 
 _QUERY = re.compile(r"\b(?:SELECT|WITH)\b.*?(?=;|```|\n\n|$)", re.DOTALL | re.IGNORECASE)
 _COLUMN = re.compile(r"(?:\(|, )(\w+)")
@@ -41,6 +43,14 @@ _EXAMPLES = (
 )
 
 
+def words_given(question: str, results: Sequence[Result], sql: str) -> str:
+    """Where the query's values may come from. Of prose only the names count, since it has most words."""
+    prose = " ".join(passage.text for result in results for passage in result.passages)
+    names = (word for word in set(words(prose)).intersection(words(sql)) if not word.islower())
+    others = (result.text for result in results if result.output and not result.passages)
+    return " ".join([question, *others, *names])
+
+
 def without_unasked(sql: str, said: str, *, but_in: str = "") -> str | None:
     """The query less each condition on a parameter, or on words that were not `said`. None if it has none.
 
@@ -49,7 +59,7 @@ def without_unasked(sql: str, said: str, *, but_in: str = "") -> str | None:
     query, known, is_changed = _parsed(sql), _beginnings(said), False
     confirmed = [_words_in(test) for test in _parsed(but_in).find_all(exp.Predicate)]
 
-    def is_unasked(test: exp.Expression) -> bool:
+    def is_unasked(test: exp.Expr) -> bool:
         tested = _words_in(test)
         return bool(
             test.find(exp.Placeholder) or (tested and known.isdisjoint(tested) and tested not in confirmed)
@@ -93,7 +103,7 @@ def query_in(reply: str) -> str | None:
     return found[0].strip() if found else None
 
 
-def _parsed(sql: str) -> exp.Expression:
+def _parsed(sql: str) -> exp.Expr:
     """What cannot be parsed has no conditions. The database will say what is wrong with it."""
     try:
         return sqlglot.parse_one(sql)
@@ -101,7 +111,7 @@ def _parsed(sql: str) -> exp.Expression:
         return exp.Null()
 
 
-def _words_in(test: exp.Expression) -> set[str]:
+def _words_in(test: exp.Expr) -> set[str]:
     """Those of the texts that it compares with. A date has none."""
     if not isinstance(test, exp.EQ | exp.NEQ | exp.In | exp.Like | exp.ILike):
         return set()

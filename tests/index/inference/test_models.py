@@ -5,6 +5,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import onnx
 import pytest
 
 from citewell.errors import Unavailable
@@ -142,3 +143,11 @@ def test_half_precision_on_cuda_agrees_with_the_cpu():
     on_card = load_model(EMBEDDER, "embed", InferenceSettings())
     assert on_card.runtime == "torch-cuda"
     assert (embed(on_card) * embed(load_model(EMBEDDER, "embed", ONNX))).sum(axis=1).min() > 0.999
+
+
+def test_the_embedders_attention_is_one_operator_a_layer():
+    graph = onnx.load(
+        prepare_model(EMBEDDER, "embed", ONNX, int8=True).export / "model.onnx", load_external_data=False
+    ).graph
+    operators = [node.op_type for node in graph.node]
+    assert (operators.count("MultiHeadAttention"), operators.count("Softmax")) == (6, 0)
