@@ -131,12 +131,18 @@ async def _until_left(request: Request, _: Anyone) -> AsyncIterator[threading.Ev
 Left = Annotated[threading.Event, Depends(_until_left, scope="function")]
 
 
-async def _searching(request: Request, caller: Anyone) -> AsyncIterator[Caller]:
+async def _search_slot(request: Request, caller: Anyone) -> AsyncIterator[Caller]:
     with (await _services(request)).search_slots.take():
         async with until_left(request):
-            yield with_scope(caller, "read")
+            yield caller
 
 
-SEARCH_SLOT = Depends(_searching, scope="function")
+SEARCH_SLOT = Depends(_search_slot, scope="function")
+
+
+async def _searching(caller: Annotated[Caller, SEARCH_SLOT]) -> Caller:
+    return with_scope(caller, "read")
+
+
 # A reader who holds one of the slots for searches, and whose search ends if they leave.
-Searching = Annotated[Caller, SEARCH_SLOT]
+Searching = Annotated[Caller, Depends(_searching, scope="function")]

@@ -35,7 +35,8 @@ class Passage:
 
     def scored(self, score: float, scores: dict[str, float]) -> "Passage":
         """A fifth of the work of `dataclasses.replace`, which a search would do for every hit."""
-        return Passage(**dict(vars(self), score=score, scores=scores))
+        fields: dict[str, Any] = {**vars(self), "score": score, "scores": scores}
+        return Passage(**fields)
 
     def span(self, start: int, end: int) -> Span:
         """The citation of `text[start:end]`. Every quote is made here, so none comes from a model."""

@@ -22,7 +22,10 @@ def usable_cores() -> int:
 
 
 class Aside:
-    """Starts one search's work on a second core, in the order given. With none, work is done on demand."""
+    """Starts one search's work on a second core, in the order given.
+
+    The function that it returns waits for the work, or does it if it has not begun or there is no such core.
+    """
 
     def __init__(self, helpers: ThreadPoolExecutor | None) -> None:
         self._helpers = helpers
@@ -32,7 +35,7 @@ class Aside:
         if self._helpers is None:
             return work
         self._started.append(started := self._helpers.submit(copy_context().run, work))
-        return started.result
+        return lambda: work() if started.cancel() else started.result()
 
     def cancel(self) -> None:
         for each in self._started:

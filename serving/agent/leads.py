@@ -8,7 +8,7 @@ from itertools import groupby
 
 from citewell.passages import Passage
 from citewell.text.names import Wording, names_in
-from citewell.text.words import FUNCTION_WORDS, terms, vocabulary, words
+from citewell.text.words import FUNCTION_WORDS, stem, terms, vocabulary, words
 from serving.retrieval.passages import in_turns
 
 # A search with this share of the question's words, and no others, is the question again.
@@ -32,14 +32,16 @@ def second_query(
     """
     best = hits[0]
     rest, known = _left_open(question, best), Wording(question, best.title)
-    names = [str(n) for n in names_in(best.text, best.text) if not known.has_phrase(n.words)][:MOST_NAMES]
+    names = [str(n) for n in names_in(best.text, best.text) if not known.has_phrase(n.words)]
     if not terms(rest):
         return None
-    others = in_turns([search(" ".join([*names, rest])), hits, search(rest)])
+    others = in_turns([search(" ".join([*names[:MOST_NAMES], rest])), hits, search(rest)])
     others = [each for each in others if each.document_id != best.document_id and each.title != best.title]
     said = Wording(best.text, question)
     titles = (title for each in others if words(title := each.title.partition(" (")[0]))
-    titled = (title for title in titles if said.has_phrase(words(title)))
+    # Only its capital tells a title such as "Notice" from the ordinary word.
+    capitals = {stem(word) for name in (*names, *names_in(question, best.text)) for word in words(str(name))}
+    titled = (t for t in titles if said.has_phrase(words(t)) and not capitals.isdisjoint(terms(t)))
     texts = (Wording(each.context, each.text) for each in others)
     mentioned = (name for text in texts for name in names if text.has_phrase(words(name)))
     if not (name := next(titled, None) or next(mentioned, None)):

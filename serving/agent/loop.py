@@ -147,23 +147,24 @@ class Loop:
         return self._toolbox.searcher.search(reach.caller, reach.collections, query).passages
 
     def _revised(self, proposal: _Proposal, deadline: _Deadline) -> _Proposal | None:
-        """For a query that has failed before, or that tests for a word from nowhere."""
+        """For a model that repeats a query which failed or was empty, or gives up over a column."""
+        last = self.steps[-1]
+        if proposal.tool == prompt.FINISH and not self.was_revised and revising.lacked_a_column(last):
+            proposal = _Proposal(tool=last.tool, arguments=last.arguments)
         sql = proposal.arguments.get("sql")
         if proposal.tool != "run_query" or not isinstance(sql, str):
             return None
-        said = revising.words_given(self._question, self.results, sql)
-        draft = revising.without_unasked(sql, said)
-        if any(step.status == "failed" and step.arguments.get("sql") == sql for step in self.steps):
-            draft = revising.with_known_columns(draft or sql, self._tables) or draft
-        elif not draft:
+        earlier = zip(self.steps, self.results, strict=True)
+        before = next((result for step, result in earlier if step.arguments.get("sql") == sql), None)
+        revision = before and revising.revise(sql, before, self._question, self._tables, self.results)
+        if not revision:
             return None
-        messages = revising.build_prompt(self._question, self._tables, sql, draft)
-        reply = printable(self._ask(messages, self._llm.count(messages), deadline))
-        if not (revised := revising.query_in(reply)):
+        messages = revision.prompt()
+        if not (
+            revised := revision.read(printable(self._ask(messages, self._llm.count(messages), deadline)))
+        ):
             return None
-        # A condition that the model comes to twice, and unprompted, is its reading of the question.
-        revised = revising.without_unasked(revised, said, but_in=sql) or revised
-        self.was_revised |= revised != sql
+        self.was_revised = True
         return _Proposal(tool=proposal.tool, arguments=proposal.arguments | {"sql": revised})
 
     def _ask(

@@ -1,22 +1,24 @@
-"""Asks for a query to be written again, where it failed or tests for something that nobody mentioned.
+"""Asks for a query to be written again, for a model that repeats one which failed or found nothing.
 
 A small model copies any query that it is shown, whatever it is told is wrong with it. So it is never shown
-the wrong one: it gets the query without the doubtful conditions, which a better model may put back, or none.
+the wrong one. It gets a draft that code has mended, which a better model may correct, or else none.
 """
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-import sqlglot
-from sqlglot import exp
-
+from citewell.records.answers import Step
 from citewell.text.words import terms, words
+from serving.agent.drafts import Drafts
 from serving.llm.escaping import inert
 from serving.tools import Result
+from serving.tools.tables import QueryRows
 
-_QUERY = re.compile(r"\b(?:SELECT|WITH)\b.*?(?=;|```|\n\n|$)", re.DOTALL | re.IGNORECASE)
-_COLUMN = re.compile(r"(?:\(|, )(\w+)")
+_FENCED = re.compile(r"```(?:sql)?(.*?)```", re.DOTALL | re.IGNORECASE)
 _TABLE_LINE = re.compile(r"(?:Sheet )?(\S+?)\(")
+_DATABASE_LINE = re.compile(r"Database .* \((\w+)\):")
+_COLUMN = re.compile(r"(?:\(|, )(\w+)")
 
 _INSTRUCTIONS = (
     "Write one SQL query that answers the question from the tables. Use only their columns, and only the "
@@ -43,7 +45,54 @@ _EXAMPLES = (
 )
 
 
-def words_given(question: str, results: Sequence[Result], sql: str) -> str:
+@dataclass(frozen=True)
+class Revision:
+    question: str
+    tables: str
+    wrong: str
+    draft: str | None
+    drafts: Drafts
+
+    def prompt(self) -> list[dict[str, str]]:
+        messages = [{"role": "system", "content": _INSTRUCTIONS}]
+        for asked, schema, drafted, reply in _EXAMPLES:
+            messages += [_asking(asked, schema, drafted), {"role": "assistant", "content": reply}]
+        return [*messages, _asking(self.question, self.tables, self.draft)]
+
+    def read(self, reply: str) -> str | None:
+        """The query that the reply is, or has fenced. One that makes up new values gives way to the draft."""
+        sql = (fenced[1] if (fenced := _FENCED.search(reply)) else reply).strip().removesuffix(";")
+        if not self.drafts.is_query(sql):
+            return None
+        return self.draft if self.draft and self.drafts.invents(sql, beyond=self.wrong) else sql
+
+
+def revise(
+    sql: str, result: Result, question: str, tables: str, results: Sequence[Result]
+) -> Revision | None:
+    """None where the `result` of `sql` stands: it has values, or its conditions were all asked for."""
+    lines = tables.splitlines()
+    used = _lines_naming(lines, sql)
+    columns = {name for line in used for name in _COLUMN.findall(line)}
+    drafts = Drafts(_dialect(lines, used), _words_given(question, results, sql), frozenset(columns))
+    if result.is_error:
+        draft = drafts.of_failed(sql)
+    elif not (_is_empty(result) and (draft := drafts.of_empty(sql))):
+        return None
+    return Revision(question, _needed(lines, f"{question} {sql}"), sql, draft, drafts)
+
+
+def lacked_a_column(step: Step) -> bool:
+    return step.status == "failed" and "column" in step.summary.partition(". ")[0].lower()
+
+
+def _is_empty(result: Result) -> bool:
+    """The sum of no rows is null. A count of 0 is an answer."""
+    rows = result.output.rows if isinstance(result.output, QueryRows) else ()
+    return all(cell is None for row in rows for cell in row)
+
+
+def _words_given(question: str, results: Sequence[Result], sql: str) -> str:
     """Where the query's values may come from. Of prose only the names count, since it has most words."""
     prose = " ".join(passage.text for result in results for passage in result.passages)
     names = (word for word in set(words(prose)).intersection(words(sql)) if not word.islower())
@@ -51,89 +100,26 @@ def words_given(question: str, results: Sequence[Result], sql: str) -> str:
     return " ".join([question, *others, *names])
 
 
-def without_unasked(sql: str, said: str, *, but_in: str = "") -> str | None:
-    """The query less each condition on a parameter, or on words that were not `said`. None if it has none.
-
-    A condition stays if the query `but_in` tests for just the same words.
-    """
-    query, known, is_changed = _parsed(sql), _beginnings(said), False
-    confirmed = [_words_in(test) for test in _parsed(but_in).find_all(exp.Predicate)]
-
-    def is_unasked(test: exp.Expr) -> bool:
-        tested = _words_in(test)
-        return bool(
-            test.find(exp.Placeholder) or (tested and known.isdisjoint(tested) and tested not in confirmed)
-        )
-
-    for where in list(query.find_all(exp.Where)):
-        tests = list(where.this.flatten()) if isinstance(where.this, exp.And) else [where.this]
-        kept = [test for test in tests if not is_unasked(test)]
-        if len(kept) < len(tests):
-            where.replace(exp.Where(this=exp.and_(*kept, copy=False)) if kept else None)
-            is_changed = True
-    return query.sql() if is_changed else None
+def _lines_naming(lines: Sequence[str], text: str) -> list[str]:
+    said = set(terms(text))
+    return [line for line in lines if (name := _TABLE_LINE.match(line)) and said.issuperset(terms(name[1]))]
 
 
-def with_known_columns(sql: str, tables: str) -> str | None:
-    """The query with each guessed column, such as `order_date`, as its tables' only one that ends alike."""
-    query, is_changed = _parsed(sql), False
-    used = {table.name for table in query.find_all(exp.Table)}
-    lines = (line for line, name in _names(tables).items() if name in used)
-    columns = {name for line in lines for name in _COLUMN.findall(line)}
-    for column in query.find_all(exp.Column):
-        ending = "_" + column.name.rpartition("_")[2]
-        # Another key is never the same thing by another name.
-        alike = [each for each in columns if each.endswith(ending) and ending != "_id"]
-        if column.name not in columns and len(alike) == 1:
-            column.set("this", exp.to_identifier(alike[0]))
-            is_changed = True
-    return query.sql() if is_changed else None
+def _dialect(lines: Sequence[str], used: Sequence[str]) -> str:
+    above = lines[: lines.index(used[0])] if used else lines
+    databases = [found[1] for line in above if (found := _DATABASE_LINE.fullmatch(line))]
+    return "duckdb" if not databases or (used and used[0].startswith("Sheet ")) else databases[-1].lower()
 
 
-def build_prompt(question: str, tables: str, sql: str, draft: str | None) -> list[dict[str, str]]:
-    """Only the `tables` that the question or the wrong `sql` names are given, with those they refer to."""
-    messages = [{"role": "system", "content": _INSTRUCTIONS}]
-    for asked, schema, drafted, reply in _EXAMPLES:
-        messages += [_asking(asked, schema, drafted), {"role": "assistant", "content": reply}]
-    return [*messages, _asking(question, _named(tables, f"{question} {sql}"), draft)]
+def _needed(lines: Sequence[str], text: str) -> str:
+    """The tables that the text names, with those that they refer to. If it names none, all."""
+    named = _lines_naming(lines, text) or lines
 
+    def is_needed(line: str) -> bool:
+        name = _TABLE_LINE.match(line)
+        return not name or line in named or any(f"-> {name[1]}." in each for each in named)
 
-def query_in(reply: str) -> str | None:
-    found = _QUERY.search(reply)
-    return found[0].strip() if found else None
-
-
-def _parsed(sql: str) -> exp.Expr:
-    """What cannot be parsed has no conditions. The database will say what is wrong with it."""
-    try:
-        return sqlglot.parse_one(sql)
-    except (sqlglot.errors.SqlglotError, RecursionError):
-        return exp.Null()
-
-
-def _words_in(test: exp.Expr) -> set[str]:
-    """Those of the texts that it compares with. A date has none."""
-    if not isinstance(test, exp.EQ | exp.NEQ | exp.In | exp.Like | exp.ILike):
-        return set()
-    values = [each.name for each in test.iter_expressions() if each.is_string]
-    return {term for value in values if any(map(str.isalpha, value)) for term in _beginnings(value)}
-
-
-def _beginnings(text: str) -> set[str]:
-    """So that "northern" speaks for 'North', and "German" for 'Germany'."""
-    return {term[:4] for term in terms(text)}
-
-
-def _names(tables: str) -> dict[str, str]:
-    """Each table's name, by its line."""
-    return {line: found[1] for line in tables.splitlines() if (found := _TABLE_LINE.match(line))}
-
-
-def _named(tables: str, text: str) -> str:
-    lines, names, said = tables.splitlines(), _names(tables), set(terms(text))
-    chosen = [line for line, name in names.items() if said.issuperset(terms(name))] or list(names)
-    referred = {line for line, name in names.items() if any(f"-> {name}." in each for each in chosen)}
-    return "\n".join(line for line in lines if line not in names or line in chosen or line in referred)
+    return "\n".join(filter(is_needed, lines))
 
 
 def _asking(question: str, tables: str, draft: str | None) -> dict[str, str]:

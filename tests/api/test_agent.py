@@ -286,17 +286,13 @@ def test_a_model_that_repeats_the_question_is_led_to_its_second_step_and_both_ar
     assert "Oslo" not in answer.text
 
 
-def test_a_condition_from_nowhere_is_left_out_unless_the_model_puts_it_back(analyst, llm):
-    whole = "SELECT SUM(amount) FROM sales"
-    llm.play(
-        call("run_query", sql=NORTH.replace("North", "West")),
-        whole,
-        FINISH,
-        "The total amount is 1599.75. [1]",
-    )
-    answer = analyst.ask(analyst.shelf, "What is the total amount?", agent=True)
+def test_a_repeated_query_that_found_nothing_is_asked_for_again_without_its_made_up_condition(analyst, llm):
+    wrong = call("run_query", sql="SELECT sum(amount) FROM sales WHERE amount > 100 AND region = 'West'")
+    draft = "SELECT SUM(amount) FROM sales WHERE amount > 100"
+    llm.play(wrong, wrong, draft, FINISH, "Where amount is above 100, the total amount is 1500.75. [1]")
+    answer = analyst.ask(analyst.shelf, "What is the total of the amounts above 100?", agent=True)
 
-    asked_again = llm.requests[1]["messages"][-1]["content"]
-    assert asked_again.endswith(f"Draft: {whole}") and "West" not in asked_again
-    assert [step.arguments["sql"] for step in answer.steps[1:]] == [whole]
-    assert (answer.text, answer.doubtful) == ("The total amount is 1599.75.", True)
+    asked_again = llm.requests[2]["messages"][-1]["content"]
+    assert asked_again.endswith(f"Draft: {draft}") and "West" not in asked_again
+    assert answer.sentences[0].citations[0].sql == draft
+    assert "1500.75" in answer.text and answer.doubtful

@@ -27,3 +27,8 @@ def test_there_is_no_second_step_where_no_other_document_has_a_name():
 def test_there_is_no_second_step_where_the_best_hit_leaves_nothing_open():
     titled = passage("Tallybook keeps accounts.", name="terms", title="Tallybook")
     assert second_query("What does payroll run on?", [PAYROLL], lambda _: [titled]) is None
+
+
+def test_a_title_that_is_an_ordinary_word_of_the_question_is_no_lead():
+    ordinary, named = (passage("Ninety days.", name=each, title=each) for each in ("Notice", "Tallybook"))
+    assert second_query(QUESTION, [PAYROLL], lambda _: [ordinary, named]).startswith("Tallybook: ")
