@@ -106,7 +106,7 @@ def test_a_figure_that_the_model_put_into_its_query_is_no_evidence(analyst, llm)
     )
     answer = analyst.ask(analyst.shelf, "What is the total amount?", agent=True)
 
-    assert (answer.steps[1].status, answer.text) == ("done", "The total amount is 1599.75.")
+    assert (answer.steps[1].status, answer.text) == ("done", "Total Amount: 1599.75.")
     assert "cannot cite this result" in llm.requests[1]["messages"][-1]["content"]
 
 
