@@ -107,6 +107,9 @@ class Loop:
                     self.stopped = "steps"
                     return
                 yield self._step(proposal, began, deadline)
+                # A model that had to be led only wanders from here, unless it has other kinds of tool to try.
+                if self.was_led and not (self._tables or self._outside.offered):
+                    return
                 slips = [s for s in self.steps[-MOST_SLIPS_IN_A_ROW:] if s.status in ("invalid", "repeated")]
                 self.stopped = "repeats" if len(slips) == MOST_SLIPS_IN_A_ROW else None
         except Cancelled:
