@@ -277,13 +277,13 @@ def test_the_first_prompt_has_the_tables_and_a_failed_query_is_to_be_corrected(a
 
 def test_a_model_that_repeats_the_question_is_led_to_its_second_step_and_both_are_quoted(analyst, llm):
     question = "Where is the designer of the Lumen telescope based?"
-    llm.play(call("search", query=question), FINISH, "It is based in Oslo.")
+    llm.play(call("search", query=question), "It is based in Oslo.")
     answer = analyst.ask(analyst.shelf, question, agent=True)
 
     [second] = answer.steps[1:]
     assert (second.arguments["query"], second.status) == ("Harbour Institute: Where is the based?", "done")
     assert FILES["harbour.txt"] in [sentence.text for sentence in answer.sentences if sentence.quoted]
-    assert "Oslo" not in answer.text
+    assert (len(llm.requests), answer.stopped) == (1, None)
 
 
 def test_a_repeated_query_that_found_nothing_is_asked_for_again_without_its_made_up_condition(analyst, llm):
