@@ -278,7 +278,8 @@ def test_the_first_prompt_has_the_tables_and_a_failed_query_is_to_be_corrected(a
 def test_a_model_that_repeats_the_question_is_led_to_its_second_step_and_both_are_quoted(analyst, llm):
     question = "Where is the designer of the Lumen telescope based?"
     llm.play(call("search", query=question), "It is based in Oslo.")
-    answer = analyst.ask(analyst.shelf, question, agent=True)
+    no_sheet = [analyst.files[name].id for name in ("lumen.txt", "harbour.txt")]
+    answer = analyst.ask(analyst.shelf, question, agent=True, document_ids=no_sheet)
 
     [second] = answer.steps[1:]
     assert (second.arguments["query"], second.status) == ("Harbour Institute: Where is the based?", "done")
